@@ -1,0 +1,1 @@
+"""Questions asked of a profile: call trees, operators, filters and diagnoses."""

@@ -1,0 +1,103 @@
+"""Charging each sample to the operator that was running when it was taken.
+
+The join is by time and not by stack, so it holds for pool workers, whose stacks never name an
+operator, and for stacks that the unwinder could not finish.
+"""
+
+import re
+from dataclasses import replace
+from enum import IntEnum
+from functools import cache
+
+import numpy as np
+
+from profkit.analysis.roles import Phases
+from profkit.analysis.spans import running_at
+from profkit.model.code import Location
+from profkit.model.columns import NONE, Ids, Ints, groups, ids
+from profkit.model.profile import Profile
+from profkit.model.timeline import Event, Role, SpanLabel
+from profkit.runtimes import RUNTIMES
+
+_SPINNING = re.compile(r"sched_yield|pthread_spin_lock|(?<![a-z])spin_?(wait|loop|until)", re.I)
+_WAITING = re.compile(
+    r"futex|pthread_cond_(timed|clock)?wait|pthread_(barrier_wait|join)|condition_variable::"
+    r"|nanosleep|sem_(timed)?wait|epoll_p?wait"
+)
+
+
+class Activity(IntEnum):
+    WORKING = 0
+    SPINNING = 1
+    WAITING = 2
+
+
+def charge_samples(profile: Profile) -> None:
+    """Fill in each event's `operator` and `measured`. Needs symbols and roles."""
+    phases = Phases(profile)
+    by_stack = cache(lambda: _operators_by_symbol(profile))
+    for number, event in enumerate(profile.events):
+        measured = np.ones(len(event), np.bool_)
+        joinable = event.time is not None and profile.one_clock
+        if joinable and event.time is not None:
+            measured, _ = phases.classify(event.thread, event.time)
+        if joinable and event.time is not None and len(phases.operators):
+            operator = _operators_by_time(profile, phases, event.thread, event.time)
+        else:
+            operator = by_stack()[event.stack]
+        profile.events[number] = replace(event, operator=operator, measured=measured)
+
+
+def activities(profile: Profile, event: Event) -> Ids:
+    """Per sample, an Activity."""
+    if event.off_cpu:
+        return np.full(len(event), Activity.WAITING, np.int32)
+    spinners = [_SPINNING, *(runtime.spinning for runtime in RUNTIMES if runtime.spinning)]
+    is_wait = cache(lambda name: bool(_WAITING.search(name)))
+    is_spin = cache(lambda name: any(pattern.search(name) for pattern in spinners))
+
+    # A pool's main loop is on the stack of all its work, so only the top of a stack can spin.
+    names = [[frame.function.name for frame in place.frames] for place in profile.locations]
+    spins = np.array([any(map(is_spin, each)) for each in names], np.bool_)
+    waits = np.array([any(map(is_wait, each)) for each in names], np.bool_)
+    activity = np.where(spins[profile.stacks.frame[event.stack]], Activity.SPINNING, 0)
+    activity[profile.stacks.containing(waits)[event.stack]] = Activity.WAITING
+    return activity.astype(np.int32)
+
+
+def _operators_by_time(profile: Profile, phases: Phases, thread: Ids, time: Ints) -> Ids:
+    spans, operators = profile.spans, phases.operators
+    span = np.full(len(time), NONE, np.int32)
+    own_spans = groups(spans.thread[operators])
+    for number, rows in groups(thread).items():
+        if number in own_spans:
+            span[rows] = running_at(spans, operators[own_spans[number]], time[rows])
+
+    # A thread that runs inferences itself is nobody's worker, even between its own operators.
+    drivers = spans.thread[np.concatenate([phases.inferences, phases.warmups])]
+    workers = np.flatnonzero((span == NONE) & ~np.isin(thread, drivers))
+    process_spans = groups(phases.pid_of_thread[spans.thread[operators]])
+    for pid, rows in groups(phases.pid_of_thread[thread[workers]]).items():
+        if pid in process_spans:
+            samples = workers[rows]
+            span[samples] = running_at(spans, operators[process_spans[pid]], time[samples])
+    return np.append(spans.label, ids([NONE]))[span]
+
+
+def _operators_by_symbol(profile: Profile) -> Ids:
+    """Per stack, a label for the outermost function that implements an operator."""
+
+    @cache
+    def label_of_type(kind: str) -> int:
+        profile.labels.append(SpanLabel(kind, Role.OPERATOR, type=kind))
+        return len(profile.labels) - 1
+
+    @cache
+    def type_in(function: str) -> str | None:
+        return next(filter(None, (runtime.operator_in(function) for runtime in RUNTIMES)), None)
+
+    def label_at(place: Location) -> int:
+        kinds = (type_in(frame.function.name) for frame in place.frames)
+        return next((label_of_type(kind) for kind in kinds if kind), NONE)
+
+    return profile.stacks.outermost(ids(map(label_at, profile.locations)))

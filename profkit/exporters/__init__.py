@@ -1,0 +1,1 @@
+"""One module per output format. Each offers `write(analysis, file)`, for a binary file."""

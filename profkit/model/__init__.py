@@ -1,0 +1,1 @@
+"""The in-memory profile. Readers fill it, outputs read it; it imports nothing else of profkit."""

@@ -1,0 +1,76 @@
+"""The array types of the model's tables, and the few operations that they all need."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import fields, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int32]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Rows = NDArray[np.integer[Any]]
+
+NONE = -1
+"""In a column of ids: refers to nothing."""
+
+T = TypeVar("T", bound=Hashable)
+
+
+def ids(values: Iterable[int] = ()) -> Ids:
+    return np.fromiter(values, np.int32)
+
+
+def ints(values: Iterable[int] = ()) -> Ints:
+    return np.fromiter(values, np.int64)
+
+
+def sum_by(group: Rows, weight: Ints, size: int) -> Ints:
+    """Sum `weight` per group. Exact, where `bincount` would round through floats."""
+    sums = np.zeros(size, np.int64)
+    np.add.at(sums, group, weight)
+    return sums
+
+
+def ranges(start: Rows, length: Rows) -> Ints:
+    """Concatenate `range(start[i], start[i] + length[i])` for every i."""
+    end = np.cumsum(length, dtype=np.int64)
+    positions: Ints = np.repeat(start - (end - length), length)
+    positions += np.arange(len(positions))
+    return positions
+
+
+def groups(key: Rows) -> dict[int, Rows]:
+    """The rows that hold each distinct key, in their original order."""
+    order = np.argsort(key, kind="stable")
+    distinct, first = np.unique(key[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, first[1:]), strict=False))
+
+
+class Interner(dict[T, int], Generic[T]):
+    """Numbers values in order of first sight: `interner[value]` is the id, `list()` the table."""
+
+    def __missing__(self, value: T) -> int:
+        self[value] = number = len(self)
+        return number
+
+
+class Table:
+    """Base of the dataclasses whose array fields are equally long columns."""
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns().values())))
+
+    def take(self, rows: Rows | Mask) -> Self:
+        kept = {name: column[rows] for name, column in self.columns().items()}
+        return replace(self, **kept)  # type: ignore[type-var]
+
+    def concat(self, other: Self) -> Self:
+        theirs = other.columns()
+        both = {name: np.concatenate([own, theirs[name]]) for name, own in self.columns().items()}
+        return replace(self, **both)  # type: ignore[type-var]

@@ -1,0 +1,1 @@
+"""One module or package per input format. Each offers a `FORMAT` and knows only the model."""

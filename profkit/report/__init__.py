@@ -1,0 +1,1 @@
+"""Reports for people and scripts: HTML, Markdown, text and JSON."""
