@@ -1,0 +1,418 @@
+/* profkit.h: marks the inferences and operators of a benchmark. C99 or C++11, Linux or Android.
+ *
+ *     static profkit_label conv = {.name = "conv1", .role = PROFKIT_OPERATOR, .type = "conv2d"};
+ *     profkit_span span = profkit_begin(&conv);
+ *     run_convolution();
+ *     profkit_end(span);
+ *
+ * In C++, see profkit::Label and profkit::Scope at the end of this file.
+ *
+ * PROFKIT_RESULTS   A folder, set by `profkit record`. Without it nothing is written.
+ * PROFKIT_SPANS_MB  The most that spans may take in it, per process (64). The rest are counted.
+ * PROFKIT_ATRACE    If 1, spans also go to the system trace, at a few microseconds each.
+ *
+ * Spans go straight into a shared mapping of their file, so they outlive a crash or a kill. Any
+ * thread and any translation unit may call these functions; a signal handler may not. A forked
+ * child writes a file of its own. Names that end in an underscore are private.
+ */
+#ifndef PROFKIT_H
+#define PROFKIT_H
+
+#ifndef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE 1 /* -std=c99 hides POSIX. */
+#endif
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifndef CLOCK_BOOTTIME
+#error "profkit.h needs POSIX: include it before any system header, or pass -D_DEFAULT_SOURCE"
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Interface ---- */
+
+typedef enum {
+  PROFKIT_OTHER,     /* Loading, bookkeeping. */
+  PROFKIT_WARMUP,    /* One warm-up inference, or a phase that holds several. */
+  PROFKIT_INFERENCE, /* One measured inference. Its duration is the latency. */
+  PROFKIT_OPERATOR,
+  PROFKIT_DELEGATE /* A call into a backend, whose operators may nest inside. */
+} profkit_role;
+
+/* What the spans of one kind share; an operator has one per node. Only the name is required.
+ * It is saved when first used, and changes after that have no effect. */
+typedef struct {
+  const char* name;
+  profkit_role role;
+  const char* type;   /* Groups nodes: "conv2d". */
+  const char* shapes; /* "64x256, 256x10 -> 64x10" */
+  const char* backend;
+  uint64_t flops, bytes; /* Per call. */
+  uint32_t id_;
+} profkit_label;
+
+typedef struct {
+  uint64_t* end_;
+  uint32_t generation_;
+} profkit_span;
+
+/* Nanoseconds on the clock of the spans, which is the profilers' clock. */
+static inline uint64_t profkit_now(void);
+
+/* A span ends on the thread that began it. */
+static inline profkit_span profkit_begin(profkit_label* label);
+static inline void profkit_end(profkit_span span);
+
+/* Adds a span that is already over, on this thread. It does not go to the system trace. */
+static inline void profkit_add_span(profkit_label* label, uint64_t start, uint64_t end);
+
+/* Adds one value to a metric. Times are in "ns" and sizes in "bytes". */
+static inline void profkit_metric(const char* name, const char* unit, double value);
+#define PROFKIT_LOAD_TIME "load_time"
+#define PROFKIT_FIRST_INFERENCE "first_inference"
+
+/* Reports the most resident memory that the process has had so far. */
+static inline void profkit_report_peak_memory(void);
+
+/* ---- The file: a header, then chunks, each a multiple of 8 bytes long ---- */
+
+enum { PROFKIT_SPANS_CHUNK_ = 1, PROFKIT_LABEL_CHUNK_, PROFKIT_METRIC_CHUNK_ };
+enum {
+  PROFKIT_SLOTS_ = 169,             /* Makes a chunk of spans about a page long. */
+  PROFKIT_GROWTH_ = 64 << 10,       /* A multiple of every page size in use. */
+  PROFKIT_TEXT_RESERVE_ = 1 << 20,  /* Metrics come last, and must fit when spans no longer do. */
+  PROFKIT_LONGEST_STRING_ = 4 << 10 /* Longer ones are cut. */
+};
+
+typedef struct {
+  char magic[8];
+  uint32_t version, pid;
+  int64_t boottime_minus_monotonic;
+  uint64_t length; /* Up to the end of the last whole chunk. */
+  uint64_t dropped;
+} profkit_header_;
+
+typedef struct {
+  uint32_t kind, size;
+} profkit_chunk_;
+
+typedef struct {
+  uint64_t start, end; /* The end is 0 while the span is open. */
+  uint32_t label, unused;
+} profkit_slot_;
+
+typedef struct { /* Followed by PROFKIT_SLOTS_ slots. */
+  uint32_t tid, unused;
+  char name[16];
+} profkit_thread_record_;
+
+typedef struct { /* Followed by name, type, shapes and backend, each ending in a zero byte. */
+  uint32_t id, role;
+  uint64_t flops, bytes;
+} profkit_label_record_;
+
+/* ---- State. It is weak, so that all translation units share it, and starts as zeros. ---- */
+
+typedef struct {
+  pthread_mutex_t lock; /* Guards appending. A span takes it once per chunk. */
+  int started, full, watching_forks, tracing;
+  int file, trace_marker;
+  profkit_header_* header; /* The mapping, or null when not recording. */
+  size_t span_limit, allocated;
+  uint32_t generation;            /* Counts forks. */
+  uint32_t last_id, inherited_id; /* Labels up to `inherited_id` are not in this process's file. */
+  char zeros[PROFKIT_GROWTH_];
+} profkit_state_;
+
+typedef struct {
+  profkit_slot_ *next, *end;
+} profkit_cursor_;
+
+extern profkit_state_ profkit_process_;
+extern __thread profkit_cursor_ profkit_thread_;
+__attribute__((weak, visibility("default"))) profkit_state_ profkit_process_;
+__attribute__((weak, visibility("default"))) __thread profkit_cursor_ profkit_thread_;
+
+static inline uint64_t profkit_clock_(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}
+
+static inline void profkit_lock_(void) { pthread_mutex_lock(&profkit_process_.lock); }
+static inline void profkit_unlock_(void) { pthread_mutex_unlock(&profkit_process_.lock); }
+
+/* Writing the zeros, where ftruncate would leave a hole, turns a full disk into a failure here
+ * and not a SIGBUS later. */
+static inline int profkit_grow_(size_t length) {
+  profkit_state_* self = &profkit_process_;
+  while (self->allocated < length) {
+    if (pwrite(self->file, self->zeros, PROFKIT_GROWTH_, (off_t)self->allocated) != PROFKIT_GROWTH_)
+      return 0;
+    /* Older pages stay in the file, but stop counting as the benchmark's memory. */
+    if (self->allocated > PROFKIT_GROWTH_)
+      madvise((char*)self->header + self->allocated - 2 * PROFKIT_GROWTH_, PROFKIT_GROWTH_,
+              MADV_DONTNEED);
+    self->allocated += PROFKIT_GROWTH_;
+  }
+  return 1;
+}
+
+static inline int profkit_create_file_(const char* folder) {
+  char path[4096];
+  for (int attempt = 0;; attempt++) { /* A pid stays the same across exec. */
+    snprintf(path, sizeof path, "%s/profkit-%d-%d.spans", folder, (int)getpid(), attempt);
+    int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (file >= 0 || errno != EEXIST) return file;
+  }
+}
+
+static inline void profkit_open_(const char* folder) {
+  profkit_state_* self = &profkit_process_;
+  const char* setting = getenv("PROFKIT_SPANS_MB");
+  long megabytes = setting ? strtol(setting, NULL, 10) : 0;
+  self->span_limit = (size_t)(megabytes < 1 ? 64 : megabytes > 1024 ? 1024 : megabytes) << 20;
+  self->allocated = 0;
+  self->file = profkit_create_file_(folder);
+
+  void* mapping = MAP_FAILED;
+  if (self->file >= 0 && profkit_grow_(sizeof(profkit_header_)))
+    mapping = mmap(NULL, self->span_limit + PROFKIT_TEXT_RESERVE_, PROT_READ | PROT_WRITE,
+                   MAP_SHARED, self->file, 0);
+  if (mapping == MAP_FAILED) {
+    fprintf(stderr, "profkit.h: no spans are recorded: cannot write in PROFKIT_RESULTS=%s: %s\n",
+            folder, strerror(errno));
+    if (self->file >= 0) close(self->file);
+    return;
+  }
+  profkit_header_* header = self->header = (profkit_header_*)mapping;
+  uint64_t monotonic = profkit_clock_(CLOCK_MONOTONIC);
+  header->boottime_minus_monotonic = (int64_t)(profkit_now() - monotonic);
+  header->version = 1;
+  header->pid = (uint32_t)getpid();
+  header->length = sizeof *header;
+  memcpy(header->magic, "PKSPANS", sizeof header->magic);
+}
+
+/* What ATrace_beginSection writes to, with no need for libandroid. */
+static inline void profkit_open_trace_marker_(void) {
+  profkit_state_* self = &profkit_process_;
+  self->trace_marker = open("/sys/kernel/tracing/trace_marker", O_WRONLY | O_CLOEXEC);
+  if (self->trace_marker < 0)
+    self->trace_marker = open("/sys/kernel/debug/tracing/trace_marker", O_WRONLY | O_CLOEXEC);
+  self->tracing = self->trace_marker >= 0;
+  if (!self->tracing)
+    fprintf(stderr, "profkit.h: PROFKIT_ATRACE is ignored: cannot open trace_marker: %s\n",
+            strerror(errno));
+}
+
+static inline void profkit_leave_parent_(void) {
+  profkit_state_* self = &profkit_process_;
+  if (self->header) {
+    munmap(self->header, self->span_limit + PROFKIT_TEXT_RESERVE_);
+    close(self->file);
+  }
+  self->header = NULL;
+  self->started = self->full = 0;
+  self->generation++;
+  self->inherited_id = self->last_id;
+  profkit_thread_.next = profkit_thread_.end = NULL;
+  profkit_unlock_();
+}
+
+static inline void profkit_start_(void) {
+  profkit_state_* self = &profkit_process_;
+  if (__atomic_load_n(&self->started, __ATOMIC_ACQUIRE)) return;
+  /* Before locking: fork holds libc's lock on the handlers while it waits for ours. */
+  if (!__atomic_exchange_n(&self->watching_forks, 1, __ATOMIC_ACQ_REL))
+    pthread_atfork(profkit_lock_, profkit_unlock_, profkit_leave_parent_);
+  profkit_lock_();
+  if (!self->started) {
+    const char *folder = getenv("PROFKIT_RESULTS"), *atrace = getenv("PROFKIT_ATRACE");
+    if (folder && *folder) profkit_open_(folder);
+    if (atrace && !strcmp(atrace, "1") && !self->tracing) profkit_open_trace_marker_();
+    __atomic_store_n(&self->started, 1, __ATOMIC_RELEASE);
+  }
+  profkit_unlock_();
+}
+
+/* Appends a chunk: a record, strings, and `spare` zero bytes, which are returned. Returns null if
+ * it would end past `limit`. The caller holds the lock. */
+static inline void* profkit_append_(uint32_t kind, const void* record, size_t record_size,
+                                    const char* const* strings, int count, size_t spare,
+                                    size_t limit) {
+  profkit_header_* header = profkit_process_.header;
+  size_t start = (size_t)header->length, size = sizeof(profkit_chunk_) + record_size + spare;
+  size_t lengths[4];
+  for (int i = 0; i < count; i++) {
+    lengths[i] = strings[i] ? strlen(strings[i]) : 0;
+    if (lengths[i] > PROFKIT_LONGEST_STRING_) lengths[i] = PROFKIT_LONGEST_STRING_;
+    size += lengths[i] + 1;
+  }
+  profkit_chunk_ chunk = {kind, (uint32_t)(size + 7) & ~7u};
+  if (start + chunk.size > limit || !profkit_grow_(start + chunk.size)) return NULL;
+
+  char* at = (char*)memcpy((char*)header + start, &chunk, sizeof chunk) + sizeof chunk;
+  at = (char*)memcpy(at, record, record_size) + record_size;
+  for (int i = 0; i < count; at += lengths[i++] + 1)
+    if (lengths[i]) memcpy(at, strings[i], lengths[i]);
+  __atomic_store_n(&header->length, (uint64_t)(start + chunk.size), __ATOMIC_RELEASE);
+  return at;
+}
+
+/* Makes sure that the label is in the file and that this thread has a free slot. */
+static inline int profkit_prepare_(profkit_label* label) {
+  profkit_state_* self = &profkit_process_;
+  profkit_cursor_* cursor = &profkit_thread_;
+  if (__atomic_load_n(&self->full, __ATOMIC_RELAXED)) return 0;
+  profkit_lock_();
+  if (label->id_ <= self->inherited_id) {
+    profkit_label_record_ record = {self->last_id + 1, (uint32_t)label->role, label->flops,
+                                    label->bytes};
+    const char* strings[] = {label->name, label->type, label->shapes, label->backend};
+    if (profkit_append_(PROFKIT_LABEL_CHUNK_, &record, sizeof record, strings, 4, 0,
+                        self->span_limit))
+      __atomic_store_n(&label->id_, ++self->last_id, __ATOMIC_RELEASE);
+  }
+  if (cursor->next == cursor->end) {
+    profkit_thread_record_ record = {(uint32_t)syscall(SYS_gettid), 0, {0}};
+    prctl(PR_GET_NAME, record.name);
+    cursor->next =
+        (profkit_slot_*)profkit_append_(PROFKIT_SPANS_CHUNK_, &record, sizeof record, NULL, 0,
+                                        PROFKIT_SLOTS_ * sizeof(profkit_slot_), self->span_limit);
+    cursor->end = cursor->next ? cursor->next + PROFKIT_SLOTS_ : NULL;
+  }
+  int ready = label->id_ > self->inherited_id && cursor->next;
+  if (!ready) __atomic_store_n(&self->full, 1, __ATOMIC_RELAXED);
+  profkit_unlock_();
+  return ready;
+}
+
+static inline profkit_slot_* profkit_take_slot_(profkit_label* label) {
+  profkit_state_* self = &profkit_process_;
+  profkit_cursor_* cursor = &profkit_thread_;
+  profkit_start_();
+  if (!self->header) return NULL;
+  int ready = __atomic_load_n(&label->id_, __ATOMIC_ACQUIRE) > self->inherited_id &&
+              cursor->next != cursor->end;
+  if (!ready && !profkit_prepare_(label)) {
+    __atomic_fetch_add(&self->header->dropped, 1, __ATOMIC_RELAXED);
+    return NULL;
+  }
+  cursor->next->label = label->id_;
+  return cursor->next++;
+}
+
+static inline void profkit_mark_(char phase, const char* name) {
+  char text[1024]; /* ATrace's limit. */
+  snprintf(text, sizeof text, name ? "%c|%d|%.1000s" : "%c|%d", phase, (int)getpid(), name);
+  ssize_t written = write(profkit_process_.trace_marker, text, strlen(text));
+  (void)written; /* It fails whenever no trace is running. */
+}
+
+/* ---- The interface's definitions ---- */
+
+static inline uint64_t profkit_now(void) { return profkit_clock_(CLOCK_BOOTTIME); }
+
+static inline profkit_span profkit_begin(profkit_label* label) {
+  profkit_slot_* slot = profkit_take_slot_(label);
+  profkit_span span = {slot ? &slot->end : NULL, profkit_process_.generation};
+  if (profkit_process_.tracing) profkit_mark_('B', label->name);
+  if (slot) slot->start = profkit_now();
+  return span;
+}
+
+static inline void profkit_end(profkit_span span) {
+  if (span.generation_ != profkit_process_.generation) return; /* It is the parent's. */
+  if (span.end_) *span.end_ = profkit_now();
+  if (profkit_process_.tracing) profkit_mark_('E', NULL);
+}
+
+static inline void profkit_add_span(profkit_label* label, uint64_t start, uint64_t end) {
+  profkit_slot_* slot = profkit_take_slot_(label);
+  if (!slot) return;
+  slot->start = start;
+  slot->end = end < start ? start : end;
+}
+
+static inline void profkit_metric(const char* name, const char* unit, double value) {
+  profkit_state_* self = &profkit_process_;
+  const char* strings[] = {name, unit};
+  profkit_start_();
+  if (!self->header) return;
+  profkit_lock_();
+  if (!profkit_append_(PROFKIT_METRIC_CHUNK_, &value, sizeof value, strings, 2, 0,
+                       self->span_limit + PROFKIT_TEXT_RESERVE_))
+    __atomic_fetch_add(&self->header->dropped, 1, __ATOMIC_RELAXED);
+  profkit_unlock_();
+}
+
+/* Not getrusage, whose peak includes that of the process that started this one. */
+static inline void profkit_report_peak_memory(void) {
+  FILE* status = fopen("/proc/self/status", "re");
+  char line[256];
+  unsigned long kilobytes;
+  if (!status) return;
+  while (fgets(line, sizeof line, status))
+    if (sscanf(line, "VmHWM: %lu", &kilobytes) == 1)
+      profkit_metric("peak_memory", "bytes", 1024.0 * (double)kilobytes);
+  fclose(status);
+}
+
+#ifdef __cplusplus
+} /* extern "C" */
+
+#include <string>
+#include <utility>
+
+namespace profkit {
+
+/* A profkit_label that owns its strings. */
+class Label : public profkit_label {
+ public:
+  Label(std::string name_, profkit_role role_, std::string type_ = "", std::string shapes_ = "",
+        std::string backend_ = "", uint64_t flops_ = 0, uint64_t bytes_ = 0)
+      : profkit_label{nullptr, role_, nullptr, nullptr, nullptr, flops_, bytes_, 0},
+        strings_{std::move(name_), std::move(type_), std::move(shapes_), std::move(backend_)} {
+    name = strings_[0].c_str();
+    type = strings_[1].c_str();
+    shapes = strings_[2].c_str();
+    backend = strings_[3].c_str();
+  }
+  Label(const Label&) = delete;
+  Label& operator=(const Label&) = delete;
+
+ private:
+  std::string strings_[4];
+};
+
+/* A span that lasts as long as this object. */
+class Scope {
+ public:
+  explicit Scope(profkit_label& label) : span_(profkit_begin(&label)) {}
+  ~Scope() { profkit_end(span_); }
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+
+ private:
+  profkit_span span_;
+};
+
+} /* namespace profkit */
+#endif
+
+#endif
