@@ -1,5 +1,21 @@
 """One module or package per ML runtime: its flags, result files and operator symbols."""
 
-from profkit.runtimes.runtime import Runtime
+from profkit.runtimes.companions import complete, is_companion, keep_companion
+from profkit.runtimes.diagnoses import diagnose
+from profkit.runtimes.registry import RUNTIMES, instrument
+from profkit.runtimes.results import read_results
+from profkit.runtimes.runtime import MAPS_FILE, Instrumentation, Launch, Runtime
 
-RUNTIMES: tuple[Runtime, ...] = ()
+__all__ = [
+    "MAPS_FILE",
+    "RUNTIMES",
+    "Instrumentation",
+    "Launch",
+    "Runtime",
+    "complete",
+    "diagnose",
+    "instrument",
+    "is_companion",
+    "keep_companion",
+    "read_results",
+]

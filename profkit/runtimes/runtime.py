@@ -3,9 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
+from profkit.model.profile import Notice, Profile
 from profkit.model.timeline import SpanLabel
 from profkit.readers.format import Format
+from profkit.readers.text import clean, read_text
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,24 @@ class Launch:
     # `results/`, and read if its format is known.
     results: str
 
+    def runs(self, program: str) -> bool:
+        """Whether a program of this name is in the command, even behind `taskset` or `env`."""
+        words = (word for word in self.command if not word.startswith("-"))
+        return any(program in re.split(r"[/\\]", word)[-1] for word in words)
+
+    def flag(self, name: str) -> str | None:
+        """The last value given as `--name=value` or `--name value`. None if it is not given."""
+        value = None
+        for word, following in zip(self.command, [*self.command[1:], ""], strict=False):
+            key, equals, attached = word.partition("=")
+            if key in (f"--{name}", f"-{name}"):
+                value = attached if equals else "" if following.startswith("-") else following
+        return value
+
+    def unless_given(self, **flags: str) -> list[str]:
+        """`--name=value` for each flag that the user left alone."""
+        return [f"--{name}={value}" for name, value in flags.items() if self.flag(name) is None]
+
 
 @dataclass(frozen=True)
 class Instrumentation:
@@ -29,12 +51,47 @@ class Instrumentation:
     arguments: Sequence[str] = ()  # Appended to the command.
     env: dict[str, str] = field(default_factory=dict)
     properties: dict[str, str] = field(default_factory=dict)  # Android's; restored afterwards.
+    # Model files, as the command names them. Each that is on the host goes to `keep_companion`.
+    keep: Sequence[str] = ()
+    # Whether to append the executable lines of /proc/PID/maps to `results/maps.txt` as it runs.
+    snapshot_maps: bool = False
+
+
+MAPS_FILE = "maps.txt"
+
+
+class Console(NamedTuple):
+    """Results that a benchmark prints, among whatever else it prints."""
+
+    name: str
+    marker: re.Pattern[str]  # Found in cleaned text that holds them.
+    parse: Callable[[str], Profile]
+
+    @property
+    def format(self) -> Format:
+        """For such output saved to a file."""
+        return Format(
+            self.name,
+            lambda head: b"\0" not in head[:64] and bool(self.marker.search(clean(head))),
+            lambda file: self.parse(read_text(file)),
+        )
+
+
+class ModelFormat(NamedTuple):
+    """A model file that adds to a capture, and is no capture itself."""
+
+    matches: Callable[[bytes], bool]  # Given the head of a file.
+    # Writes what `complete` needs of a model, in the model's own format but without its weights.
+    strip: Callable[[Path, Path], None]
+    # Given the profile, a model, and every companion of the profile.
+    complete: Callable[[Profile, Path, Sequence[Path]], None]
 
 
 @dataclass(frozen=True)
 class Runtime:
     name: str
-    formats: Sequence[Format] = ()  # Its result files and console output.
+    files: Sequence[Format] = ()
+    consoles: Sequence[Console] = ()
     # None when the launch is not one of this runtime's.
     instrument: Callable[[Launch], Instrumentation | None] = lambda launch: None
     # Recognises the name of a span in a system trace.
@@ -43,3 +100,10 @@ class Runtime:
     operator_in: Callable[[str], str | None] = lambda function: None
     # Demangled functions that only spin when they are the innermost real frame of a stack.
     spinning: re.Pattern[str] | None = None
+    model: ModelFormat | None = None
+    # Given a saved run's command and results, what is amiss with the two together.
+    review: Callable[[Launch, Sequence[Profile]], Notice | None] = lambda launch, results: None
+
+    @property
+    def formats(self) -> list[Format]:
+        return [*self.files, *(console.format for console in self.consoles)]

@@ -1,0 +1,120 @@
+"""What is wrong with how a model was built or benchmarked, and the fix.
+
+These go by labels and metrics alone, so they hold for any source of spans.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from profkit.model.columns import groups, sum_by
+from profkit.model.profile import Profile
+from profkit.model.timeline import Role, SpanLabel
+
+KERNEL_BACKENDS = frozenset({"portable", "optimized", "kernels", "builtin"})
+"""The backends of operators that a runtime runs itself, where a delegate could have."""
+
+# Less than this share of operator time is not worth a warning.
+_NOTABLE_SHARE = 0.05
+
+TRACER_COMPILED_OUT = (
+    "tracer-compiled-out",
+    "ExecuTorch reported no operator times, so its event tracer is probably compiled out. "
+    "Build with -DEXECUTORCH_BUILD_DEVTOOLS=ON -DEXECUTORCH_ENABLE_EVENT_TRACER=ON, or use "
+    "`profkit model`.",
+)
+
+
+def diagnose(profile: Profile) -> None:
+    """Add the warnings. Needs roles, and symbols where there are samples."""
+    _check_cases(profile)
+    times = _operator_times(profile)
+    if times:
+        _check_undelegated(profile, times)
+        _check_opaque(profile, times)
+    elif _runs_executorch(profile):
+        profile.warn(*TRACER_COMPILED_OUT)
+
+
+def _check_cases(profile: Profile) -> None:
+    for metric in profile.metrics:
+        if metric.error:
+            profile.warn(
+                "errored-case",
+                f"{metric.case} did not finish: {metric.error}. Fix it, or leave it out of the "
+                "run (in Google Benchmark, with --benchmark_filter).",
+            )
+
+
+def _check_undelegated(profile: Profile, times: Counter[SpanLabel]) -> None:
+    left: Counter[str] = Counter()
+    for label, ns in times.items():
+        if label.backend in KERNEL_BACKENDS:
+            left[label.type or label.name] += ns
+    if (share := left.total() / (times.total() or 1)) >= _NOTABLE_SHARE:
+        fix = (
+            "Check whether the delegate supports them with these shapes and dtypes, or replace them"
+            if any(label.backend not in KERNEL_BACKENDS for label in times)
+            else "Lower the model to a backend such as XNNPACK (ExecuTorch: XnnpackPartitioner; "
+            "LiteRT: --use_xnnpack=true), and check that it takes them"
+        )
+        profile.warn(
+            "undelegated-operators",
+            f"{share:.0%} of operator time is outside any delegate, in "
+            f"{_listed(kind for kind, _ in left.most_common())}. {fix}.",
+        )
+
+
+def _check_opaque(profile: Profile, times: Counter[SpanLabel]) -> None:
+    opaque = [(label.name, ns) for label, ns in times.most_common() if label.role is Role.DELEGATE]
+    if (share := sum(ns for _, ns in opaque) / (times.total() or 1)) >= _NOTABLE_SHARE:
+        profile.warn(
+            "opaque-delegate",
+            f"{share:.0%} of operator time is in delegate calls that do not report their "
+            f"operators: {_listed(name for name, _ in opaque)}. Turn on the backend's own "
+            "profiling (ExecuTorch: build it with EXECUTORCH_ENABLE_EVENT_TRACER; LiteRT: "
+            "benchmark_model --enable_op_profiling=true), or read the call's flame graph.",
+        )
+
+
+def _operator_times(profile: Profile) -> Counter[SpanLabel]:
+    """Warm-up included. A delegate call that shows its operators is left out in their favour."""
+    times: Counter[SpanLabel] = Counter()
+    total = sum_by(profile.spans.label, profile.spans.duration, len(profile.labels))
+    showing = _delegates_with_operators(profile)
+    for number in np.unique(profile.spans.label).tolist():
+        if (label := profile.labels[number]).is_operator and label not in showing:
+            times[label] += int(total[number])
+    if not times and profile.operator_totals:
+        for row in profile.operator_totals.rows:
+            times[row.label] += row.total_ns
+    return times
+
+
+def _delegates_with_operators(profile: Profile) -> set[SpanLabel]:
+    spans = profile.spans
+    is_operator = np.array([label.role is Role.OPERATOR for label in profile.labels], np.bool_)
+    starts = np.sort(spans.start[is_operator[spans.label]])
+    inside = np.searchsorted(starts, spans.end) - np.searchsorted(starts, spans.start)
+    return {
+        profile.labels[number]
+        for number, rows in groups(spans.label).items()
+        if profile.labels[number].role is Role.DELEGATE and inside[rows].any()
+    }
+
+
+def _runs_executorch(profile: Profile) -> bool:
+    """Seen in the stacks of a run that marks inferences, or in the runtime's own span."""
+    if any(label.name == "Method::execute" for label in profile.labels):
+        return True
+    return any(label.role is Role.INFERENCE for label in profile.labels) and any(
+        "runtime::Method::execute" in frame.function.name
+        for place in profile.locations
+        for frame in place.frames
+    )
+
+
+def _listed(names: Iterable[str], most: int = 5) -> str:
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")

@@ -1,0 +1,74 @@
+"""What a recorded benchmark reported itself, in result files and on its console."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from profkit.errors import InputError
+from profkit.inputs import UnknownFormatError, read_file
+from profkit.model.profile import Profile
+from profkit.readers.text import clean
+from profkit.runtimes.registry import RUNTIMES
+from profkit.runtimes.runtime import Launch
+
+CONSOLE_END_BYTES = 8 << 20
+"""How much of each end of a benchmark's output is searched for results."""
+
+
+def read_results(
+    files: Sequence[Path], output: Sequence[Path], command: Sequence[str]
+) -> list[Profile]:
+    """The profiles in a run's result files and console output, with nothing reported twice."""
+    trouble = Profile()
+    results = []
+    for path in files:
+        try:
+            results.append(read_file(path))
+        except UnknownFormatError:
+            continue
+        except InputError as error:
+            trouble.warn("damaged-file", str(error))
+    for path in output:
+        # Files come first because a console rounds its figures.
+        printed = _read_console(path, trouble)
+        results += [part for part in printed if _keep_news(part, results)]
+
+    launch = Launch(command, mentions=lambda text: False, results="")
+    for notice in filter(None, (runtime.review(launch, results) for runtime in RUNTIMES)):
+        trouble.warn(*notice)
+    return [*results, trouble] if trouble.warnings else results
+
+
+def _read_console(path: Path, trouble: Profile) -> list[Profile]:
+    text = clean(_ends_of(path, trouble))
+    parts = []
+    for console in (console for runtime in RUNTIMES for console in runtime.consoles):
+        if console.marker.search(text):
+            try:
+                parts.append(console.parse(text))
+            except (InputError, ValueError, OverflowError) as error:
+                trouble.warn("damaged-file", f"The {console.name} in {path.name}: {error}")
+    return parts
+
+
+def _ends_of(path: Path, trouble: Profile) -> bytes:
+    with path.open("rb") as file:
+        if path.stat().st_size <= 2 * CONSOLE_END_BYTES:
+            return file.read()
+        trouble.warn(
+            "long-output",
+            f"Only the first and last {CONSOLE_END_BYTES >> 20} MiB of {path.name} were searched "
+            "for results. Make the benchmark print less.",
+        )
+        head = file.read(CONSOLE_END_BYTES)
+        file.seek(-CONSOLE_END_BYTES, 2)
+        return head.rpartition(b"\n")[0] + b"\n" + file.read().partition(b"\n")[2]
+
+
+def _keep_news(part: Profile, known: Sequence[Profile]) -> bool:
+    """Drop from `part` what is known already. Returns whether it is still worth having."""
+    repeats = bool(part.metrics or part.operator_totals)
+    reported = {(metric.case, metric.name) for other in known for metric in other.metrics}
+    part.metrics = [metric for metric in part.metrics if (metric.case, metric.name) not in reported]
+    if any(other.operator_totals for other in known):
+        part.operator_totals = None
+    return bool(part.metrics or part.operator_totals) or not repeats
