@@ -1,0 +1,180 @@
+"""Cutting the data section into records, through compression and splitting.
+
+Samples are nearly all of a file, so they are only located here and handed on in batches.
+"""
+
+import struct
+from collections.abc import Callable
+from enum import IntEnum
+
+from profkit.errors import InputError
+from profkit.readers.format import MAX_UNPACKED_BYTES
+
+BATCH_BYTES = 4 << 20
+_HEADER = struct.Struct("<IHH")
+
+
+class Record(IntEnum):
+    MMAP = 1
+    LOST = 2
+    COMM = 3
+    THROTTLE = 5
+    FORK = 7
+    SAMPLE = 9
+    MMAP2 = 10
+    LOST_SAMPLES = 13
+    SWITCH = 14
+    SWITCH_CPU_WIDE = 15
+    # Linux perf's own.
+    ATTR = 64
+    TRACING_DATA = 66
+    BUILD_ID = 67
+    FINISHED_ROUND = 68
+    AUXTRACE = 71
+    FEATURE = 80
+    COMPRESSED = 81
+    COMPRESSED2 = 83
+    # simpleperf's own.
+    SIMPLEPERF_FIRST = 32768
+    KALLSYMS = 32769
+    SPLIT = 32772
+    SPLIT_END = 32773
+    EVENT_IDS = 32774
+    SIMPLEPERF_TRACING_DATA = 32777
+
+
+OnSamples = Callable[[bytearray, list[int]], None]
+"""Takes a buffer, which it may overwrite inside the samples, and the offsets of those samples."""
+OnRecord = Callable[[int, int, bytes, int], None]
+"""Takes a record's type, misc and payload, and how many samples came before it."""
+
+
+class RecordStream:
+    """Fed bytes in pieces of any size. Stops for good at a record that cannot be one."""
+
+    def __init__(self, on_samples: OnSamples, on_record: OnRecord, nested: bool = False) -> None:
+        self._on_samples, self._on_record = on_samples, on_record
+        self._nested = nested
+        self._buffer = bytearray()
+        self._skip = 0  # Payload that its record's size leaves out, still to come.
+        self._pieces: list[bytes] = []
+        self._unpacker: _Unpacker | None = None
+        self.samples = 0
+        self.broken = False
+
+    def feed(self, data: bytes) -> None:
+        if self.broken:
+            return
+        buffer = self._buffer = self._buffer + data
+        at, end = self._skip, len(buffer)
+        samples: list[int] = []
+        header_at, sample = _HEADER.unpack_from, int(Record.SAMPLE)
+        while at + 8 <= end:
+            kind, misc, size = header_at(buffer, at)
+            if kind == sample and size >= 16 and at + size <= end:
+                samples.append(at)
+                at += size
+                continue
+            if kind > Record.SIMPLEPERF_FIRST:
+                size |= misc << 16
+            if size < (16 if kind == sample else 8) or not 0 < kind < 2**16:
+                self.broken = True
+                break
+            if at + size > end:
+                break
+            if self._unpacker or kind in (Record.COMPRESSED, Record.COMPRESSED2):
+                self._flush(samples)  # Keeps plain and compressed samples in order.
+            payload = bytes(buffer[at + 8 : at + size])
+            at += size + self._take(kind, misc, payload, self.samples + len(samples))
+        self._flush(samples)
+        self._skip = max(at - end, 0)
+        del buffer[:at]
+
+    def finish(self) -> bool:
+        """Returns whether the stream ended after a whole record."""
+        unpacked_whole = self._unpacker is None or self._unpacker.finish()
+        return unpacked_whole and not (self.broken or self._buffer or self._skip or self._pieces)
+
+    def _flush(self, samples: list[int]) -> None:
+        if samples:
+            self._drain()
+            self._on_samples(self._buffer, samples)
+            self.samples += len(samples)
+            samples.clear()
+
+    def _drain(self) -> None:
+        if self._unpacker:
+            self._unpacker.drain()
+
+    def _take(self, kind: int, misc: int, payload: bytes, samples_before: int) -> int:
+        """Handles a record other than a sample. Returns the size of what trails it."""
+        match kind:
+            case Record.AUXTRACE:
+                self._on_record(kind, misc, payload, samples_before)
+                return int.from_bytes(payload[:8], "little")
+            case Record.TRACING_DATA if len(payload) <= 8:  # Old simpleperf's has its data inside.
+                return int.from_bytes(payload[:4], "little")
+            case Record.COMPRESSED | Record.COMPRESSED2 if not self._nested:
+                if kind == Record.COMPRESSED2:  # Sized, because it is padded.
+                    payload = payload[8 : 8 + int.from_bytes(payload[:8], "little")]
+                if self._unpacker is None:
+                    self._unpacker = _Unpacker(self)
+                self._unpacker.add(payload)
+            case Record.SPLIT:
+                self._pieces.append(payload)
+            case Record.SPLIT_END:
+                joined, self._pieces = b"".join(self._pieces), []
+                kind, misc, _ = _HEADER.unpack_from(joined)
+                self._on_record(kind, misc, joined[8:], samples_before)
+            case Record.FINISHED_ROUND:
+                pass
+            case _:
+                self._drain()
+                self._on_record(kind, misc, payload, max(samples_before, self.samples))
+        return 0
+
+    def nested(self) -> "RecordStream":
+        return RecordStream(self._on_samples, self._on_record, nested=True)
+
+
+class _Unpacker:
+    """The payloads of compressed records form one zstd stream, and records straddle them."""
+
+    # zstd can expand 32,000 times, so small pieces bound the memory that one call can ask for.
+    _PIECE = 2048
+
+    def __init__(self, outer: RecordStream) -> None:
+        import zstandard
+
+        self._error = zstandard.ZstdError
+        self._zstd = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+        self._outer, self._inner = outer, outer.nested()
+        self._pending = bytearray()
+        self._unpacked = 0
+
+    def add(self, payload: bytes) -> None:
+        for start in range(0, len(payload), self._PIECE):
+            if self._inner.broken:
+                return
+            try:
+                self._pending += self._zstd.decompress(payload[start : start + self._PIECE])
+            except self._error:
+                self.drain()
+                self._inner.broken = True
+            if len(self._pending) >= BATCH_BYTES:
+                self.drain()
+
+    def drain(self) -> None:
+        self._unpacked += len(self._pending)
+        if self._unpacked > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB."
+            )
+        self._inner.samples = self._outer.samples
+        self._inner.feed(bytes(self._pending))
+        self._outer.samples = self._inner.samples
+        self._pending.clear()
+
+    def finish(self) -> bool:
+        self.drain()
+        return self._inner.finish()

@@ -1,0 +1,88 @@
+"""Giving each sample a stack of locations, under the mappings in force when it was taken.
+
+Only a mapping that covers a sampled address can change what a chain means. Between two such
+mappings a process's chains are resolved once each, however many samples share them.
+"""
+
+import itertools
+
+import numpy as np
+
+from profkit.model.columns import NONE, Ids, Ints, Rows, groups, ids, ints
+from profkit.model.stacks import StackTable
+from profkit.readers.perfdata.binaries import Binaries
+from profkit.readers.perfdata.chains import Addresses, Chains
+from profkit.readers.perfdata.sideband import Mapping
+
+History = list[tuple[int, Mapping]]
+"""A process's mappings in order, each with the moment from which it holds."""
+
+
+class Resolver:
+    def __init__(self, chains: Chains, binaries: Binaries, kernel_mappings: list[Mapping]) -> None:
+        self._chains, self._binaries = chains, binaries
+        self._frames, self._lengths = [ids()], [ids()]
+        self._path_count = 0
+        # Both by address number. A mapping is an index into the list that is being replayed.
+        self._mapping = np.full(len(chains.user), NONE, np.int32)
+        self._location = np.full(len(chains.user) + len(chains.kernel), NONE, np.int32)
+
+        covering: list[Mapping | None] = [None] * len(chains.kernel)
+        for mapping, (low, high) in zip(
+            kernel_mappings, _covered(chains.kernel, kernel_mappings), strict=True
+        ):
+            covering[low:high] = [mapping] * (high - low)
+        self._location[len(chains.user) :] = ids(
+            map(binaries.kernel, covering, chains.kernel.tolist())
+        )
+
+    def add_process(self, history: History, chain: Ids, moment: Ints) -> Ids:
+        """Returns a path number for each of the process's samples."""
+        self._mapping[:] = NONE
+        self._location[: len(self._mapping)] = NONE
+        covered = _covered(self._chains.user, [mapping for _, mapping in history])
+        relevant = [n for n, (low, high) in enumerate(covered) if low < high]
+        mappings: list[Mapping | None] = [*(mapping for _, mapping in history), None]
+        in_force = np.searchsorted(ints(history[n][0] for n in relevant), moment, side="right")
+
+        path = np.empty(len(chain), np.int32)
+        applied = 0
+        for count, rows in groups(in_force).items():
+            for number in relevant[applied:count]:
+                low, high = covered[number]
+                self._mapping[low:high], self._location[low:high] = number, NONE
+            applied = count
+            distinct, position = np.unique(chain[rows], return_inverse=True)
+            path[rows] = self._path_count + position
+            self._add_chains(distinct, mappings)
+        return path
+
+    def add_paths(self, paths: list[tuple[int, ...]]) -> int:
+        """Add paths that are already locations. Returns the number of the first."""
+        self._frames.append(ids(itertools.chain.from_iterable(paths)))
+        self._lengths.append(ids(map(len, paths)))
+        self._path_count += len(paths)
+        return self._path_count - len(paths)
+
+    def stacks(self) -> tuple[StackTable, Ids]:
+        """The table, and the stack of each path number."""
+        frames, self._frames = np.concatenate(self._frames), []
+        return StackTable.from_paths(frames, np.concatenate(self._lengths))
+
+    def _add_chains(self, chains: Rows, mappings: list[Mapping | None]) -> None:
+        for block in np.array_split(chains, len(chains) // 16384 + 1):
+            numbers = self._chains.paths(block)
+            new = np.unique(numbers[self._location[numbers] == NONE])
+            covering = (mappings[number] for number in self._mapping[new].tolist())
+            ips = self._chains.user[new].tolist()
+            self._location[new] = ids(map(self._binaries.user, covering, ips))
+            self._frames.append(self._location[numbers])
+        self._lengths.append(self._chains.length[chains])
+        self._path_count += len(chains)
+
+
+def _covered(addresses: Addresses, mappings: list[Mapping]) -> list[tuple[int, int]]:
+    """For each mapping, the slice of the sorted addresses that lies inside it."""
+    bounds = [(m.start, min(m.start + m.size, 2**64 - 1)) for m in mappings]
+    found = np.searchsorted(addresses, np.array(bounds, np.uint64).reshape(-1, 2))
+    return [(low, high) for low, high in found.tolist()]
