@@ -65,6 +65,17 @@ class StackTable:
             stack = int(self.parent[stack])
         return frames[::-1]
 
+    def paths(self, stacks: Rows) -> tuple[Ids, Ids]:
+        """The inverse of `from_paths`: the frames of many stacks end to end, and their lengths."""
+        lengths = self.depths()[stacks]
+        position = np.cumsum(lengths) - 1
+        frames = np.empty(lengths.sum(), np.int32)
+        while (unfinished := stacks != ROOT).any():
+            stacks, position = stacks[unfinished], position[unfinished]
+            frames[position] = self.frame[stacks]
+            stacks, position = self.parent[stacks], position - 1
+        return frames, lengths
+
     def outermost(self, value_of_frame: Ids) -> Ids:
         """Per stack, the value nearest the root that is not NONE."""
         found = np.full(len(self), NONE, np.int32)

@@ -1,0 +1,167 @@
+"""Narrowing a profile, in the same way for every report and export."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from profkit.errors import InputError
+from profkit.model.code import Frame, Function, Location
+from profkit.model.columns import NONE, Ints, Mask
+from profkit.model.profile import Profile
+from profkit.model.stacks import ROOT, StackTable
+
+_HIDDEN = Location(None, 0, (Frame(Function("[hidden]")),))
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Which part of a profile to keep. Patterns are regular expressions, found anywhere."""
+
+    threads: Sequence[str] = ()  # Each a tid, or a pattern for the name.
+    events: Sequence[str] = ()  # Names, with or without `:u`. The first becomes the main event.
+    start: float | None = None  # Seconds after the first sample or span.
+    end: float | None = None
+    focus: str = ""  # Keep only the samples with a matching function on their stack.
+    ignore: str = ""  # Drop those samples.
+    hide: str = ""  # Take matching functions out of stacks; their time goes to their callers.
+    inlines: bool = True  # False charges inlined code to the function that it is inlined into.
+
+    def apply(self, profile: Profile) -> None:
+        had_samples = any(len(event) for event in profile.events)
+        if self.start is not None or self.end is not None:
+            _keep_time(profile, self.start, self.end)
+        if self.events:
+            _keep_events(profile, self.events)
+        if self.threads:
+            _keep_threads(profile, self.threads)
+        if self.focus:
+            _keep_stacks(profile, _stacks_with(profile, self.focus))
+        if self.ignore:
+            _keep_stacks(profile, ~_stacks_with(profile, self.ignore))
+        if not self.inlines:
+            profile.locations = [p._replace(frames=p.frames[:1]) for p in profile.locations]
+        if self.hide:
+            _hide(profile, _pattern(self.hide))
+        if had_samples and not any(len(event) for event in profile.events):
+            profile.warn("all-filtered-out", "The filters leave no samples. Loosen them.")
+        if description := self._describe():
+            profile.about["Filters"] = description
+
+    def _describe(self) -> str:
+        parts = {
+            "thread": ", ".join(self.threads),
+            "event": ", ".join(self.events),
+            "from": "" if self.start is None else f"{self.start:g} s",
+            "to": "" if self.end is None else f"{self.end:g} s",
+            "focus": self.focus,
+            "ignore": self.ignore,
+            "hide": self.hide,
+        }
+        return "; ".join(f"{name} {value}" for name, value in parts.items() if value)
+
+
+def _keep_time(profile: Profile, start: float | None, end: float | None) -> None:
+    """A span stays only if it is wholly inside, so that times per inference remain true."""
+    whole = profile.time_range()
+    if whole is None or any(event.time is None for event in profile.events):
+        raise InputError("this input has no timestamps, so a time range cannot be applied to it.")
+    low = whole[0] + (start or 0) * 1e9
+    high = np.inf if end is None else whole[0] + end * 1e9
+    if not low < high:
+        raise InputError("the time range is empty: its end must come after its start.")
+
+    def inside(first: Ints, last: Ints) -> Mask:
+        return np.logical_and(first >= low, last <= high)
+
+    spans, schedule = profile.spans, profile.schedule
+    profile.events = [e.take(inside(e.time, e.time)) for e in profile.events if e.time is not None]
+    profile.spans = spans.take(inside(spans.start, spans.end))
+    profile.schedule = schedule.take(inside(schedule.start, schedule.start + schedule.duration))
+    profile.counters = [each.take(inside(each.time, each.time)) for each in profile.counters]
+
+
+def _keep_events(profile: Profile, names: Sequence[str]) -> None:
+    kept = []
+    for name in names:
+        found = [e for e in profile.events if name in (e.name, re.sub(":[uk]$", "", e.name))]
+        if not found:
+            known = ", ".join(event.name for event in profile.events) or "none"
+            raise InputError(f"there is no event {name!r}. This input's events: {known}.")
+        kept += found
+    profile.events = list(dict.fromkeys(kept))
+
+
+def _keep_threads(profile: Profile, choices: Sequence[str]) -> None:
+    keep = np.zeros(len(profile.threads) + 1, np.bool_)  # The last is for NONE.
+    for choice in choices:
+        if choice.isdecimal():
+            chosen = [n for n, thread in enumerate(profile.threads) if str(thread.tid) == choice]
+        else:
+            chosen = [n for n, t in enumerate(profile.threads) if _pattern(choice).search(t.name)]
+        if not chosen:
+            known = ", ".join(f"{t.name} ({t.tid})" for t in profile.threads[:20]) or "none"
+            raise InputError(f"no thread matches {choice!r}. This input's threads: {known}.")
+        keep[chosen] = True
+    profile.events = [event.take(keep[event.thread]) for event in profile.events]
+    profile.spans = profile.spans.take(keep[profile.spans.thread])
+    profile.schedule = profile.schedule.take(keep[profile.schedule.thread])
+
+
+def keep_processes(profile: Profile, roots: set[int]) -> None:
+    """Drop the spans and counters of other processes than these and their descendants."""
+    family = set(roots)
+    while born := {pid for pid, parent in profile.parents.items() if parent in family} - family:
+        family |= born
+    own = np.array([*(thread.pid in family for thread in profile.threads), True], np.bool_)
+    profile.spans = profile.spans.take(own[profile.spans.thread])
+    profile.counters = [each for each in profile.counters if each.pid in (NONE, *family)]
+
+
+def _stacks_with(profile: Profile, pattern: str) -> Mask:
+    matches = _matcher(_pattern(pattern))
+    wanted = [any(map(matches, place.frames)) for place in profile.locations]
+    return profile.stacks.containing(np.array(wanted, np.bool_))
+
+
+def _keep_stacks(profile: Profile, keep: Mask) -> None:
+    profile.events = [event.take(keep[event.stack]) for event in profile.events]
+
+
+def _hide(profile: Profile, pattern: re.Pattern[str]) -> None:
+    matches = _matcher(pattern)
+    shown = [tuple(f for f in place.frames if not matches(f)) for place in profile.locations]
+    stacks, new_id = profile.stacks.rewrite([(n,) if f else () for n, f in enumerate(shown)])
+    profile.locations = [
+        place._replace(frames=frames) if frames else _HIDDEN
+        for place, frames in zip(profile.locations, shown, strict=True)
+    ]
+    # A sample whose every frame is hidden keeps its weight under a frame that says so.
+    placeholder, (alone,) = StackTable.from_lists([[0]])
+    profile.stacks, ours, theirs = stacks.union(placeholder, len(profile.locations))
+    profile.locations.append(_HIDDEN)
+    ours[ROOT] = theirs[alone]
+    profile.events = [replace(e, stack=ours[new_id[e.stack]]) for e in profile.events]
+
+
+def _matcher(pattern: re.Pattern[str]) -> Callable[[Frame], bool]:
+    """A pattern may name a function or its library."""
+    verdicts: dict[Function, bool] = {}
+
+    def matches(frame: Frame) -> bool:
+        if (function := frame.function) not in verdicts:
+            library = function.binary.rpartition("/")[2]
+            verdicts[function] = bool(pattern.search(function.name) or pattern.fullmatch(library))
+        return verdicts[function]
+
+    return matches
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise InputError(
+            f"{text!r} is not a regular expression ({error}). Put a backslash before ( [ + and *."
+        ) from error

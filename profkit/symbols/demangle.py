@@ -1,0 +1,37 @@
+"""Readable C++ and Rust names."""
+
+import re
+from functools import lru_cache
+
+import pycxxfilt
+
+_LINKER_PREFIX = "__dl_"  # Android's dynamic linker prefixes all its own symbols.
+_MAX_MANGLED_LENGTH = 16_384
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}(?= \(|$)")
+_RUST_ESCAPE = re.compile(r"\$(?:u([0-9a-f]{2})|(SP|BP|RF|LT|GT|LP|RP|C))\$")
+_RUST_ESCAPES = dict(zip(("SP", "BP", "RF", "LT", "GT", "LP", "RP", "C"), "@*&<>(),", strict=True))
+
+
+@lru_cache(maxsize=1 << 16)
+def demangle(symbol: str) -> str:
+    if symbol.startswith(_LINKER_PREFIX):
+        return "[linker]" + _demangled(symbol.removeprefix(_LINKER_PREFIX))
+    return _demangled(symbol)
+
+
+def _demangled(symbol: str) -> str:
+    mangled, at, suffix = symbol.partition("@")
+    # The demangler also accepts bare types, and would turn a function called `f` into `float`.
+    if not mangled.startswith(("_Z", "_R")) or len(mangled) > _MAX_MANGLED_LENGTH:
+        return symbol
+    name = pycxxfilt.demangle(mangled)
+    if name is None:
+        return symbol
+    name, hashes = _RUST_HASH.subn("", name)
+    return (_unescape_rust(name) if hashes else name) + at + suffix
+
+
+def _unescape_rust(name: str) -> str:
+    """Rust's older scheme hides a hash and punctuation in a C++ name."""
+    name = re.sub(r"(^|::)_\$", r"\1$", name).replace("..", "::")
+    return _RUST_ESCAPE.sub(lambda m: chr(int(m[1], 16)) if m[1] else _RUST_ESCAPES[m[2]], name)

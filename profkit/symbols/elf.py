@@ -1,0 +1,162 @@
+"""An ELF file's identity, layout and contents."""
+
+import io
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from profkit.errors import InputError
+
+MAGIC = b"\x7fELF"
+_ABIS = {
+    "EM_AARCH64": "arm64-v8a",
+    "EM_ARM": "armeabi-v7a",
+    "EM_X86_64": "x86_64",
+    "EM_386": "x86",
+    "EM_RISCV": "riscv64",
+}
+_EXECUTABLE = 1
+# pyelftools reports only some kinds of damage as its own error.
+DAMAGE = (ELFError, ValueError, LookupError, ArithmeticError, AssertionError, struct.error)
+
+
+class Detail(IntEnum):
+    """How much a file can say about an address."""
+
+    NONE = 0
+    STRIPPED = 1  # Exported names and the bounds of functions.
+    SYMBOLS = 2
+    DWARF = 3
+
+
+class Segment(NamedTuple):
+    vaddr: int
+    offset: int
+    size: int  # In the file; a separate debug file keeps its segments but not their contents.
+    align: int
+    executable: bool
+
+
+@dataclass(frozen=True)
+class Elf:
+    """The facts in the headers. Holds no open file."""
+
+    path: Path
+    abi: str  # Android's name for the CPU: "arm64-v8a".
+    build_id: str
+    detail: Detail
+    segments: tuple[Segment, ...]
+    has_code: bool
+    text_vaddr: int
+    debug_link: str
+
+    @staticmethod
+    def read(path: Path) -> "Elf":
+        with open_elf(path) as elf:
+            sections = {section.name: section for section in elf.iter_sections()}
+            filled = {name for name, s in sections.items() if s["sh_type"] != "SHT_NOBITS"}
+            link = sections.get(".gnu_debuglink")
+            return Elf(
+                path,
+                _ABIS.get(elf["e_machine"], str(elf["e_machine"]).removeprefix("EM_").lower()),
+                _build_id(elf),
+                _detail(filled),
+                _segments(elf),
+                has_code=".text" in filled or ".text" not in sections,
+                text_vaddr=sections[".text"]["sh_addr"] if ".text" in sections else 0,
+                debug_link=link.data().partition(b"\0")[0].decode(errors="replace") if link else "",
+            )
+
+    def vaddr_of(self, offset: int, mapped_at: int) -> int:
+        """The virtual address of a file offset, in a file first mapped from `mapped_at`."""
+        code = [segment for segment in self.segments if segment.executable]
+        if not code:
+            return offset
+        if self.has_code:
+            inside = (s for s in code if s.offset <= offset < s.offset + s.size)
+            segment = next(inside, code[0])
+            return offset - segment.offset + segment.vaddr
+        # A debug file's offsets are not the original's. But address and offset always differ by a
+        # multiple of the alignment, and the mapping began less than that before the segment.
+        align = max(code[0].align, 1)
+        return offset + (code[0].vaddr - mapped_at) // align * align
+
+    def bytes_at(self, vaddr: int, size: int) -> bytes:
+        """The bytes that are loaded at an address; fewer where the file has none."""
+        for segment in self.segments if self.has_code else ():
+            if segment.vaddr <= vaddr < (end := segment.vaddr + segment.size):
+                with self.path.open("rb") as file:
+                    file.seek(segment.offset + vaddr - segment.vaddr)
+                    return file.read(min(size, end - vaddr, self.path.stat().st_size))
+        return b""
+
+    def code(self) -> list[bytes]:
+        """Identifies a build that has no build id. Stripping changes the headers and not this."""
+        start = self.text_vaddr
+        return [self.bytes_at(max(s.vaddr, start), s.size) for s in self.segments if s.executable]
+
+
+def is_elf(path: Path) -> bool:
+    """Whether this is a linked ELF file: an executable, a shared library or a kernel module."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(18)
+    relocatable = head[16:] == b"\1\0"
+    return head.startswith(MAGIC) and (not relocatable or path.suffix == ".ko")
+
+
+def same_build(ours: str, theirs: str) -> bool:
+    """Recorders cut or pad a build id to 20 bytes."""
+    return bool(ours and theirs) and build_key(ours) == build_key(theirs)
+
+
+def build_key(build_id: str) -> str:
+    return build_id[:40].ljust(40, "0")
+
+
+@contextmanager
+def open_elf(path: Path, contents: bytes | None = None) -> Iterator[ELFFile]:
+    """Turns damage found anywhere in the block into an InputError."""
+    try:
+        file: BinaryIO = path.open("rb") if contents is None else io.BytesIO(contents)
+        with file:
+            yield ELFFile(file)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from error
+    except DAMAGE as error:
+        raise InputError(
+            f"{path} is a damaged ELF file ({error}). Build or copy it again."
+        ) from error
+
+
+def _build_id(elf: ELFFile) -> str:
+    holders = [*elf.iter_sections("SHT_NOTE")] or [*elf.iter_segments("PT_NOTE")]
+    notes = (note for holder in holders for note in holder.iter_notes())  # type: ignore[attr-defined]
+    return next((str(n["n_desc"]) for n in notes if n["n_type"] == "NT_GNU_BUILD_ID"), "")
+
+
+def _detail(sections: set[str]) -> Detail:
+    if sections & {".debug_info", ".zdebug_info"}:
+        return Detail.DWARF
+    return Detail.SYMBOLS if sections & {".symtab", ".gnu_debugdata"} else Detail.STRIPPED
+
+
+def _segments(elf: ELFFile) -> tuple[Segment, ...]:
+    return tuple(
+        Segment(
+            s["p_vaddr"],
+            s["p_offset"],
+            s["p_filesz"],
+            s["p_align"],
+            bool(s["p_flags"] & _EXECUTABLE),
+        )
+        for s in elf.iter_segments("PT_LOAD")
+    )

@@ -1,0 +1,127 @@
+"""Giving every location of a profile its frames."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from profkit.errors import InputError
+from profkit.model.code import (
+    UNKNOWN,
+    Addressing,
+    Binary,
+    CodeKind,
+    Frame,
+    Function,
+    Location,
+    Symbol,
+)
+from profkit.model.profile import Profile
+from profkit.symbols.demangle import demangle
+from profkit.symbols.elf import Detail, Elf
+from profkit.symbols.finder import Finder
+from profkit.symbols.functions import Functions
+from profkit.symbols.lines import SourceLine, source_lines
+
+
+class Answer(NamedTuple):
+    """The last three fields of a Location."""
+
+    frames: tuple[Frame, ...]
+    vaddr: int | None
+    named: bool
+
+
+@dataclass
+class Resolved:
+    """What is known about the sampled addresses of one binary, and from how good a file."""
+
+    detail: Detail = Detail.NONE
+    answers: dict[int, Answer] = field(default_factory=dict)
+
+
+Resolutions = dict[tuple[str, str], Resolved]
+"""By a binary's path and build id. A saved run keeps these in place of its ELF files."""
+
+
+def symbolize(profile: Profile, finder: Finder, saved: Resolutions | None = None) -> Resolutions:
+    """Uses what was saved, unless a better file has turned up. Returns what is worth saving."""
+    resolutions = dict(saved or {})
+    unresolved: dict[Binary, list[int]] = defaultdict(list)
+    for number, place in enumerate(profile.locations):
+        if place.binary and not place.frames:
+            unresolved[place.binary].append(number)
+        elif not place.frames:
+            profile.locations[number] = Location(None, 0, (Frame(Function(UNKNOWN)),), named=False)
+
+    for binary, numbers in unresolved.items():
+        addresses = {profile.locations[number].address for number in numbers}
+        files, chosen = finder.find(binary)
+        binary.files = tuple(elf.path for elf in files) if chosen else ()
+        key = binary.path, binary.build_id
+        resolved = resolutions.get(key, Resolved())
+        if files and (files[0].detail > resolved.detail or addresses - resolved.answers.keys()):
+            try:
+                resolved = Resolved(files[0].detail, _from_files(binary, addresses, files))
+                resolutions[key] = resolved
+            except InputError as error:
+                profile.warn("damaged-symbols", str(error))
+        for number in numbers:
+            address = profile.locations[number].address
+            answer = resolved.answers.get(address) or _from_capture(binary, address)
+            profile.locations[number] = Location(binary, address, *answer)
+
+    unnamed = Counter(p.binary for p in profile.locations if not p.named and p.binary)
+    fixable = (b for b, _ in unnamed.most_common() if b.kind is CodeKind.NATIVE)
+    finder.report_unused(next(fixable, None))
+    for notice in finder.notices:
+        profile.warn(*notice)
+    return resolutions
+
+
+def _from_capture(binary: Binary, address: int) -> Answer:
+    vaddr = address if binary.addressing is Addressing.VIRTUAL else None
+    return _answer(binary, vaddr, binary.recorded_symbols.find(address), [], address)
+
+
+def _from_files(binary: Binary, addresses: Iterable[int], files: list[Elf]) -> dict[int, Answer]:
+    layout = next((elf for elf in files if elf.has_code), files[0])
+    vaddrs = {address: _virtual(binary, layout, address) for address in addresses}
+    functions = Functions([elf.path for elf in files])
+    has_dwarf = files[0].detail is Detail.DWARF
+    chains = source_lines(files[0].path, set(vaddrs.values())) if has_dwarf else {}
+    answers = {}
+    for address, vaddr in vaddrs.items():
+        symbol = functions.named(vaddr) or binary.recorded_symbols.find(address)
+        bounds = symbol or functions.bounds(vaddr)
+        start = bounds.start if bounds else vaddr
+        answers[address] = _answer(binary, vaddr, symbol, chains.get(vaddr, []), start)
+    return answers
+
+
+def _virtual(binary: Binary, elf: Elf, address: int) -> int:
+    if binary.addressing is Addressing.FILE_OFFSET:
+        return elf.vaddr_of(address, binary.mapped_at) % 2**64
+    if (
+        binary.addressing is Addressing.MEMORY
+        and binary.kind is CodeKind.KERNEL
+        and binary.mapped_at
+    ):
+        return (address - binary.mapped_at + elf.text_vaddr) % 2**64  # Undoes KASLR.
+    return address
+
+
+def _answer(
+    binary: Binary, vaddr: int | None, symbol: Symbol | None, chain: list[SourceLine], start: int
+) -> Answer:
+    """`start` stands in for the name of a function that has none."""
+    outermost, *inlined = chain or [SourceLine("", "", 0)]
+    # The symbol table wins, so that a function has one name with and without DWARF.
+    name = demangle(symbol.name if symbol else outermost.function)
+    stand_in = binary.path if binary.kind is CodeKind.UNMAPPED else f"{binary.name}+{start:#x}"
+    frames = [Frame(Function(name or stand_in, binary.path), outermost.file, outermost.line)]
+    frames += [
+        Frame(Function(demangle(call.function) or UNKNOWN, binary.path), call.file, call.line, True)
+        for call in inlined
+    ]
+    return Answer(tuple(frames), vaddr, named=bool(name))
