@@ -1,0 +1,27 @@
+// The runner's command line.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace profkit {
+
+struct Options {
+  std::string model;
+  std::vector<std::string> data;
+  std::string method = "forward";
+  std::vector<std::string> inputs;
+  uint64_t seed = 0;
+  uint32_t threads = 0;  // 0 leaves it to ExecuTorch.
+  uint64_t warmup = 3;
+  uint64_t iterations = 10;
+  double min_seconds = 2;
+  bool operators = true;
+  bool save_outputs = false;
+};
+
+// Throws std::runtime_error, with the usage, for what it does not understand.
+Options parse_options(int argc, char** argv);
+
+}  // namespace profkit

@@ -1,0 +1,125 @@
+#include "tracer.h"
+
+namespace profkit {
+namespace {
+
+constexpr int64_t kIgnored = -1;
+
+et::EventTracerEntry entry_for(int64_t id) {
+  et::EventTracerEntry entry{};
+  entry.event_id = id;
+  return entry;
+}
+
+int64_t nanoseconds(int64_t ticks) {
+  et_tick_ratio_t ratio = et::pal_ticks_to_ns_multiplier();
+  return ticks * static_cast<int64_t>(ratio.numerator) / static_cast<int64_t>(ratio.denominator);
+}
+
+// What to add to the runtime's time. Of a few tries, the quickest was not interrupted.
+int64_t clock_offset() {
+  int64_t offset = 0, quickest = INT64_MAX;
+  for (int attempt = 0; attempt < 3; attempt++) {
+    int64_t before = profkit_now(), ticks = et::pal_current_ticks(), took = profkit_now() - before;
+    if (took < quickest) offset = before + took / 2 - nanoseconds(ticks);
+    quickest = std::min(quickest, took);
+  }
+  return offset;
+}
+
+// XNNPACK numbers the operators of one kind: `Convolution (NHWC, F32) IGEMM #2`.
+std::string without_number(const std::string& name) {
+  size_t last = name.find_last_not_of("0123456789");
+  bool numbered = last != name.npos && last > 0 && name.compare(last - 1, 2, " #") == 0;
+  return numbered ? name.substr(0, last - 1) : name;
+}
+
+}  // namespace
+
+void SpanTracer::describe(const std::vector<Chain>& chains, bool resized) {
+  for (const Chain& chain : chains) {
+    std::vector<Instruction>& instructions = chains_.emplace_back(chain.size());
+    for (size_t index = 0; index < chain.size(); index++) {
+      const Node& node = chain[index];
+      bool exact = !(resized && node.resizable);
+      instructions[index].label.emplace(node.type + " #" + std::to_string(index),
+                                        node.is_delegate ? PROFKIT_DELEGATE : PROFKIT_OPERATOR,
+                                        node.type, exact ? node.shapes : "up to " + node.shapes,
+                                        node.backend, exact ? node.flops : 0);
+    }
+  }
+}
+
+// The arguments never name the instruction; the tracer's own state does.
+et::EventTracerEntry SpanTracer::start_profiling(const char* name, et::ChainID, et::DebugHandle) {
+  saw_events_ = true;
+  if (running_ || (strcmp(name, "OPERATOR_CALL") && strcmp(name, "DELEGATE_CALL")))
+    return entry_for(kIgnored);
+  running_ = &chains_.at(current_chain_id()).at(current_debug_handle());
+  Label& label = *running_->label;
+  if (label.role == PROFKIT_DELEGATE) calls_.push_back({&label, {}, {}, {}});
+  span_ = profkit_begin(&label);
+  if (label.role == PROFKIT_DELEGATE) calls_.back().time.start = profkit_now();
+  return entry_for(0);
+}
+
+void SpanTracer::end_profiling(et::EventTracerEntry entry) {
+  if (entry.event_id == kIgnored) return;
+  if (running_->label->role == PROFKIT_DELEGATE) calls_.back().time.end = profkit_now();
+  profkit_end(span_);
+  running_ = nullptr;
+}
+
+et::EventTracerEntry SpanTracer::start_profiling_delegate(const char* name, Id id) {
+  int64_t now = et::pal_current_ticks();
+  return entry_for(add_operator(name, id, {now, now}));
+}
+
+void SpanTracer::end_profiling_delegate(et::EventTracerEntry entry, const void*, size_t) {
+  if (entry.event_id == kIgnored) return;
+  calls_.back().operators.at(entry.event_id).end = et::pal_current_ticks();
+}
+
+void SpanTracer::log_profiling_delegate(const char* name, Id id, et_timestamp_t start,
+                                        et_timestamp_t end, const void*, size_t) {
+  add_operator(name, id, {static_cast<int64_t>(start), static_cast<int64_t>(end)});
+}
+
+// An event has either a name or a number.
+int64_t SpanTracer::add_operator(const char* name, Id id, Interval ticks) {
+  if (!running_ || running_->label->role != PROFKIT_DELEGATE) return kIgnored;
+  std::string number = name ? "" : std::to_string(id);
+  if (!name) name = number.c_str();
+  auto known = running_->operators.find(name);
+  if (known == running_->operators.end()) {
+    std::string node = name + (" @" + std::to_string(current_debug_handle()));
+    known = running_->operators
+                .try_emplace(name, node, PROFKIT_OPERATOR, without_number(name), "",
+                             running_->label->backend)
+                .first;
+  }
+  DelegateCall& call = calls_.back();
+  call.labels.push_back(&known->second);
+  call.operators.push_back(ticks);
+  return call.operators.size() - 1;
+}
+
+void SpanTracer::flush() {
+  if (calls_.empty()) return;
+  int64_t offset = clock_offset();
+  for (DelegateCall& call : calls_) {
+    for (Interval& op : call.operators)
+      op = {nanoseconds(op.start) + offset, nanoseconds(op.end) + offset};
+    if (!strcmp(call.delegate->backend, "XNNPACK")) undo_truncation(call.operators, call.time);
+    if (move_inside(call.operators, call.time) && !std::exchange(warned_, true))
+      fprintf(stderr,
+              "profkit_executorch: %s reports more time than its call took, so its operators are "
+              "scaled to fit. Trust their shares, not their times.\n",
+              call.delegate->name);
+    for (size_t i = 0; i < call.labels.size(); i++)
+      profkit_add_span(call.labels[i], call.operators[i].start, call.operators[i].end);
+  }
+  calls_.clear();
+}
+
+}  // namespace profkit
