@@ -9,16 +9,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from profkit.model.columns import groups, sum_by
-from profkit.model.profile import Profile
+from profkit.model.profile import Notice, Profile
 from profkit.model.timeline import Role, SpanLabel
 
-KERNEL_BACKENDS = frozenset({"portable", "optimized", "kernels", "builtin"})
+KERNEL_BACKENDS = frozenset({"portable", "optimized", "quantized", "kernels", "builtin"})
 """The backends of operators that a runtime runs itself, where a delegate could have."""
 
 # Less than this share of operator time is not worth a warning.
 _NOTABLE_SHARE = 0.05
 
-TRACER_COMPILED_OUT = (
+TRACER_COMPILED_OUT = Notice(
     "tracer-compiled-out",
     "ExecuTorch reported no operator times, so its event tracer is probably compiled out. "
     "Build with -DEXECUTORCH_BUILD_DEVTOOLS=ON -DEXECUTORCH_ENABLE_EVENT_TRACER=ON, or use "

@@ -27,27 +27,26 @@ def read_results(
             continue
         except InputError as error:
             trouble.warn("damaged-file", str(error))
+    # Files come first because a console rounds its figures.
     for path in output:
-        # Files come first because a console rounds its figures.
-        printed = _read_console(path, trouble)
-        results += [part for part in printed if _keep_news(part, results)]
+        if (printed := _read_console(path, trouble)) and _keep_news(printed, results):
+            results.append(printed)
 
     launch = Launch(command, mentions=lambda text: False, results="")
-    for notice in filter(None, (runtime.review(launch, results) for runtime in RUNTIMES)):
-        trouble.warn(*notice)
+    for runtime in RUNTIMES:
+        runtime.review(launch, [*results, trouble])
     return [*results, trouble] if trouble.warnings else results
 
 
-def _read_console(path: Path, trouble: Profile) -> list[Profile]:
+def _read_console(path: Path, trouble: Profile) -> Profile | None:
     text = clean(_ends_of(path, trouble))
-    parts = []
     for console in (console for runtime in RUNTIMES for console in runtime.consoles):
         if console.marker.search(text):
             try:
-                parts.append(console.parse(text))
+                return console.read(text)
             except (InputError, ValueError, OverflowError) as error:
-                trouble.warn("damaged-file", f"The {console.name} in {path.name}: {error}")
-    return parts
+                trouble.warn("damaged-file", f"Cannot read {path.name} as {console.name}: {error}")
+    return None
 
 
 def _ends_of(path: Path, trouble: Profile) -> bytes:

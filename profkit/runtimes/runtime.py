@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from profkit.model.profile import Notice, Profile
+from profkit.model.profile import Profile
 from profkit.model.timeline import SpanLabel
 from profkit.readers.format import Format
 from profkit.readers.text import clean, read_text
+from profkit.runtimes import metric_lines
 
 
 @dataclass(frozen=True)
@@ -24,19 +25,28 @@ class Launch:
     # `results/`, and read if its format is known.
     results: str
 
-    def runs(self, program: str) -> bool:
-        """Whether a program of this name is in the command, even behind `taskset` or `env`."""
-        words = (word for word in self.command if not word.startswith("-"))
-        return any(program in re.split(r"[/\\]", word)[-1] for word in words)
+    def position_of(self, program: str) -> int | None:
+        """Where a program with this in its name is in the command, even behind `taskset`."""
+        for position, word in enumerate(self.command):
+            if not word.startswith("-") and program in re.split(r"[/\\]", word)[-1]:
+                return position
+        return None
 
-    def flag(self, name: str) -> str | None:
-        """The last value given as `--name=value` or `--name value`. None if it is not given."""
-        value = None
+    def runs(self, program: str) -> bool:
+        return self.position_of(program) is not None
+
+    def flags(self, name: str) -> list[str]:
+        """Each value given as `--name=value` or `--name value`; empty for a bare `--name`."""
+        values = []
         for word, following in zip(self.command, [*self.command[1:], ""], strict=False):
             key, equals, attached = word.partition("=")
             if key in (f"--{name}", f"-{name}"):
-                value = attached if equals else "" if following.startswith("-") else following
-        return value
+                values.append(attached if equals else "" if following[:1] == "-" else following)
+        return values
+
+    def flag(self, name: str) -> str | None:
+        """The value that counts, which is the last. None if the flag is not given."""
+        return next(reversed(self.flags(name)), None)
 
     def unless_given(self, **flags: str) -> list[str]:
         """`--name=value` for each flag that the user left alone."""
@@ -48,13 +58,19 @@ class Instrumentation:
     """How to turn a runtime's own profiling on."""
 
     note: str  # Tells the user what was turned on.
-    arguments: Sequence[str] = ()  # Appended to the command.
+    arguments: Sequence[str] = ()  # Added to the command by `apply`.
     env: dict[str, str] = field(default_factory=dict)
     properties: dict[str, str] = field(default_factory=dict)  # Android's; restored afterwards.
     # Model files, as the command names them. Each that is on the host goes to `keep_companion`.
     keep: Sequence[str] = ()
     # Whether to append the executable lines of /proc/PID/maps to `results/maps.txt` as it runs.
     snapshot_maps: bool = False
+    # Where in the command the arguments go, for a program that takes no options after a file.
+    insert_at: int | None = None
+
+    def apply(self, command: Sequence[str]) -> list[str]:
+        at = len(command) if self.insert_at is None else self.insert_at
+        return [*command[:at], *self.arguments, *command[at:]]
 
 
 MAPS_FILE = "maps.txt"
@@ -67,13 +83,19 @@ class Console(NamedTuple):
     marker: re.Pattern[str]  # Found in cleaned text that holds them.
     parse: Callable[[str], Profile]
 
+    def read(self, text: str) -> Profile:
+        """The results, with any metric lines among them."""
+        profile = self.parse(text)
+        metric_lines.add_to(profile, text)
+        return profile
+
     @property
     def format(self) -> Format:
         """For such output saved to a file."""
         return Format(
             self.name,
             lambda head: b"\0" not in head[:64] and bool(self.marker.search(clean(head))),
-            lambda file: self.parse(read_text(file)),
+            lambda file: self.read(read_text(file)),
         )
 
 
@@ -101,8 +123,8 @@ class Runtime:
     # Demangled functions that only spin when they are the innermost real frame of a stack.
     spinning: re.Pattern[str] | None = None
     model: ModelFormat | None = None
-    # Given a saved run's command and results, what is amiss with the two together.
-    review: Callable[[Launch, Sequence[Profile]], Notice | None] = lambda launch, results: None
+    # Amends a saved run's results, of which there is at least one, with what its command shows.
+    review: Callable[[Launch, Sequence[Profile]], None] = lambda launch, results: None
 
     @property
     def formats(self) -> list[Format]:

@@ -1,0 +1,85 @@
+"""The output of iree-benchmark-module: Google Benchmark's, with statistics of each dispatch."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from math import gcd
+from statistics import fmean
+
+from profkit.model.profile import LATENCY, OperatorTotal, OperatorTotals, Profile
+from profkit.runtimes import gbench
+from profkit.runtimes.figures import NANOSECONDS, NUMBER
+from profkit.runtimes.iree import dispatches
+from profkit.runtimes.runtime import Console
+
+# A row of --print_device_statistics.
+_DEVICE_ROW = re.compile(rf"host_execute (\S+)\s+count=(\d+) total=({NUMBER}) (ns|us|ms|s)\b")
+
+
+def _parse(text: str) -> Profile:
+    profile = Profile()
+    rows = gbench.read_rows(text, profile)
+    gbench.add_metrics(profile, [row for row in rows if not _is_dispatch(row)])
+    if statistics := [row for row in rows if _is_dispatch(row) and row.iterations > 0]:
+        profile.operator_totals = _dispatch_totals(statistics, profile)
+        _check_batch_size(statistics, profile)
+    elif found := _DEVICE_ROW.findall(text):
+        totals = tuple(
+            OperatorTotal(
+                dispatches.label(name), int(count), round(float(time) * NANOSECONDS[unit])
+            )
+            for name, count, time, unit in found
+        )
+        profile.operator_totals = OperatorTotals(totals, gcd(*(row.calls for row in totals)))
+    return profile
+
+
+def _is_dispatch(row: gbench.Row) -> bool:
+    """A row of --dispatch_statistics, named `BM_function/dispatch`, with figures per iteration."""
+    return {"calls", "percent"} <= row.counters.keys() and "/" in row.case
+
+
+def _dispatch_totals(rows: Sequence[gbench.Row], profile: Profile) -> OperatorTotals:
+    """Where several functions were benchmarked, an inference is one call of each."""
+    inferences = max(row.iterations for row in rows)
+    calls: Counter[str] = Counter()
+    ns: Counter[str] = Counter()
+    for row in rows:
+        name = row.case.partition("/")[2]
+        calls[name] += round(row.counters["calls"] * inferences)
+        ns[name] += round(row.real_ns * inferences)
+    functions = {row.case.partition("/")[0] for row in rows}
+    latency = sum(
+        fmean(metric.values)
+        for metric in profile.metrics
+        if metric.name == LATENCY and metric.values and metric.case.partition("/")[0] in functions
+    )
+    totals = tuple(OperatorTotal(dispatches.label(name), calls[name], ns[name]) for name in calls)
+    return OperatorTotals(totals, inferences, round(latency * inferences))
+
+
+def _check_batch_size(rows: Sequence[gbench.Row], profile: Profile) -> None:
+    """Times are divided by --batch_size unchecked, but so are calls, which gives it away."""
+    calls = [row.counters["calls"] for row in rows]
+    flags = "--batch_size must equal the --iree-hal-benchmark-dispatch-repeat-count compiled in."
+    if 0 < (least := min(calls)) < 0.99:
+        profile.warn(
+            "batch-size-mismatch",
+            f"A dispatch ran only {least:.3g} times per iteration, so unless it is conditional, "
+            f"every time shown is {1 / least:.3g} times too small. {flags}",
+        )
+    elif (repeats := gcd(*map(round, calls))) > 1:
+        profile.warn(
+            "batch-size-mismatch",
+            f"Every dispatch ran a multiple of {repeats} times per iteration, so unless the model "
+            f"repeats all its work, every time shown is {repeats} times too large. {flags}",
+        )
+
+
+CONSOLE = Console(
+    "iree-benchmark-module output",
+    re.compile(
+        r'calls=\S+ percent=|"calls"\s*:\s*[^\s,]+\s*,\s*"percent"|IREE HAL device statistics:'
+    ),
+    _parse,
+)

@@ -1,0 +1,77 @@
+"""LiteRT, once TensorFlow Lite: its benchmark tools, ATrace names and kernel symbols."""
+
+import re
+
+from profkit.model.timeline import Role, SpanLabel
+from profkit.runtimes.litert import console, files
+from profkit.runtimes.litert.nodes import is_delegate_kernel
+from profkit.runtimes.runtime import Instrumentation, Launch, Runtime
+
+_TRACE_PROPERTY = "debug.tflite.trace"
+_LIBRARIES = ("libtensorflowlite", "libLiteRt")
+_SLICE = re.compile(r"([\w .-]+)@-?\d+/-?\d+")  # `tag@node/subgraph`
+_BOOKKEEPING = ("AllocateTensors", "ModifyGraphWithDelegate", "ReleaseNonPersistentMemory")
+
+_EVAL = re.compile(r"(?<![\w<(])tflite::ops::(?:builtin|custom)::(\w+)::(\w*?)Eval")
+# Namespaces whose name is not the operator's, and those that hold several operators.
+_RENAMED = {
+    "conv": "CONV_2D",
+    "conv3d": "CONV_3D",
+    "depthwise_conv": "DEPTHWISE_CONV_2D",
+    "l2norm": "L2_NORMALIZATION",
+    "local_response_norm": "LOCAL_RESPONSE_NORMALIZATION",
+}
+_FAMILIES = {"pooling": "{}_POOL_2D", "activations": "{}", "elementwise": "{}", "comparisons": "{}"}
+_CONTROL_FLOW = ("while_kernel", "if_kernel", "call_once_kernel", "stablehlo_composite")
+
+
+def _instrument(launch: Launch) -> Instrumentation | None:
+    classic = launch.mentions("enable_op_profiling")
+    if launch.mentions("use_profiler") and launch.mentions("signature_to_run_for") and not classic:
+        flag = "use_profiler"
+    elif classic or launch.runs("benchmark_model"):
+        flag = "enable_op_profiling"
+    elif any(map(launch.mentions, (_TRACE_PROPERTY, *_LIBRARIES))):
+        flag = ""
+    else:
+        return None
+    # The tool's own profiler sees inside XNNPACK, which ATrace does not, so it is preferred.
+    if flag and launch.flag(flag) not in ("false", "0"):
+        note = f"LiteRT: reading its time per operator (--{flag})."
+        return Instrumentation(note, launch.unless_given(**{flag: "true"}))
+    note = f"LiteRT: tracing its operators ({_TRACE_PROPERTY})."
+    return Instrumentation(note, properties={_TRACE_PROPERTY: "1"})
+
+
+def _label_span(name: str) -> SpanLabel | None:
+    if not (found := _SLICE.fullmatch(name)):
+        return None
+    tag = found[1]
+    if tag.lower() == "invoke":
+        return SpanLabel(name, Role.INFERENCE)
+    if tag in _BOOKKEEPING:
+        return SpanLabel(name, Role.OTHER)
+    return SpanLabel(name, Role.DELEGATE if is_delegate_kernel(tag) else Role.OPERATOR, tag)
+
+
+def _operator_in(function: str) -> str | None:
+    if not (found := _EVAL.search(function)) or found[1] in _CONTROL_FLOW:
+        return None
+    namespace, member = found.groups()
+    if member and namespace in _FAMILIES:
+        return _FAMILIES[namespace].format(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", member).upper())
+    return _RENAMED.get(namespace, namespace.upper())
+
+
+RUNTIME = Runtime(
+    "LiteRT",
+    files=files.FORMATS,
+    consoles=[console.CONSOLE],
+    instrument=_instrument,
+    label_span=_label_span,
+    operator_in=_operator_in,
+    spinning=re.compile(
+        r"^ruy::(Wait|BlockingCounter::Wait)\b"
+        r"|^Eigen\w*::ThreadPoolTempl<[\w:]+>::(WorkerLoop|MaybeGetTask|(Global|Local)?Steal)\b"
+    ),
+)

@@ -1,0 +1,99 @@
+"""What LiteRT's benchmark tools print: timings, memory, and operator tables as text or CSV."""
+
+import re
+from statistics import multimode
+
+from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, PEAK_MEMORY, Metric, Profile
+from profkit.runtimes.figures import CASE, NUMBER
+from profkit.runtimes.litert.nodes import Graph, Node, totals
+from profkit.runtimes.runtime import Console
+
+_MB = 1 << 20
+# Name, unit, scale, and the text around the figure: first as benchmark_model prints it, then as
+# litert-benchmark and the benchmark_model of the CompiledModel API do.
+_FIGURES = (
+    (LATENCY, "ns", 1e3, r"timings in us: .{0,200}Inference(?: \(avg\))?: ({})"),
+    (LOAD_TIME, "ns", 1e3, r"timings in us: .{0,200}Init: ({})"),
+    (FIRST_INFERENCE, "ns", 1e3, r"timings in us: .{0,200}First inference: ({})"),
+    ("load_memory", "bytes", _MB, r"\(MB\): init=({})"),
+    ("memory", "bytes", _MB, r"\(MB\): init=\S+ overall=({})"),
+    (PEAK_MEMORY, "bytes", _MB, r"via periodic monitoring: ({})"),
+    (LATENCY, "ns", 1e6, r"Inference \(avg\):\s+({}) ms"),
+    (LOAD_TIME, "ns", 1e6, r"Model initialization:\s+({}) ms"),
+    (FIRST_INFERENCE, "ns", 1e6, r"Warmup \(first\):\s+({}) ms"),
+    ("load_memory", "bytes", _MB, r"Init footprint:\s+({}) MB"),
+    ("memory", "bytes", _MB, r"Overall footprint:\s+({}) MB"),
+    (PEAK_MEMORY, "bytes", _MB, r"Peak memory:\s+({}) MB"),
+)
+
+_INITIALIZATION = "Profiling Info for Benchmark Initialization"
+_REGULAR_RUNS = "Profiling Info for Regular Benchmark Runs"
+_RUN_ORDER = re.compile(r"= Run Order (=+)")
+_RUNS = re.compile(r"Timings \(microseconds\): count=(\d+)")
+_RULE_WIDTH = 30  # The C API's summary draws a wider one.
+
+# The columns are: type, (start,) first, avg ms, %, cdf%, mem KB, times called, name. The CSV is not
+# quoted though a type may hold commas, so a row is found from its percentages outwards.
+_GAP = r"[\s,]++"
+_PERCENT = rf"(?:{NUMBER}|-?nan|inf)%"
+_ROW = re.compile(
+    rf"(?<![^\s,])(?:{NUMBER}{_GAP}){{1,2}}(?P<ms>{NUMBER}){_GAP}{_PERCENT}{_GAP}{_PERCENT}{_GAP}"
+    rf"-?{NUMBER}{_GAP}(?P<calls>\d{{1,12}}){_GAP}(?P<name>\S.*)"
+)
+
+
+def _parse(text: str) -> Profile:
+    profile = Profile()
+    for name, unit, scale, around in _FIGURES:
+        if figures := re.findall(around.replace("{}", NUMBER), text):
+            values = tuple(float(figure) * scale for figure in figures)
+            profile.metrics.append(Metric(CASE, name, unit, values))
+    latencies = [metric.values[-1] for metric in profile.metrics if metric.name == LATENCY]
+    profile.operator_totals = totals(_graphs(text, profile), latencies[0] if latencies else 0)
+    return profile
+
+
+def _graphs(text: str, profile: Profile) -> list[Graph]:
+    """A graph's nodes are listed in run order, again in other orders, and then comes its count."""
+    if _REGULAR_RUNS in text:
+        text = text.rpartition(_REGULAR_RUNS)[2]
+    elif _INITIALIZATION in text:
+        return []
+    before, *tables = _RUN_ORDER.split(text)
+    graphs = []
+    for rule, table in zip(tables[::2], tables[1::2], strict=True):
+        count = _RUNS.search(table)
+        if not count:
+            profile.warn(
+                "damaged-file",
+                "LiteRT's operator table is cut short, so rows may be missing. If it came from "
+                "logcat, which cuts long messages, save the benchmark's own output instead.",
+            )
+        runs = int(count[1]) if count else 1
+        if len(rule) > _RULE_WIDTH:
+            # The C API's summary counts calls over all runs, and its `count` is of nodes.
+            nodes = _nodes(table, 1)
+            runs = min(multimode(node.calls for node in nodes), default=0)
+        else:
+            nodes = _nodes(table, runs)
+        graphs.append(Graph(nodes, runs, inside_delegate="Delegate internal" in before))
+        before = table
+    return graphs
+
+
+def _nodes(table: str, runs: int) -> list[Node]:
+    nodes = []
+    for line in re.split(r"====|Timings \(", table, maxsplit=1)[0].split("\n"):
+        if "%" in line and (row := _ROW.search(line)):
+            calls = max(int(row["calls"]), 1) * runs  # Old builds round it down to 0.
+            kind = line[: row.start()].strip(", \t")
+            name = row["name"].rstrip(", \t").replace("\t", ",")  # CSV has tabs for its commas.
+            nodes.append(Node(kind, name, calls, round(float(row["ms"]) * 1e6 * calls)))
+    return nodes
+
+
+CONSOLE = Console(
+    "LiteRT benchmark output",
+    re.compile(r"nference timings in us: |= Run Order =|Inference \(avg\):\s+\d"),
+    _parse,
+)

@@ -1,0 +1,158 @@
+"""ONNX Runtime's profile: a Chrome trace, in microseconds since the session began."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from profkit.model.columns import NONE, Interner, ids, ints
+from profkit.model.profile import LOAD_TIME, Metric, Profile
+from profkit.model.timeline import Role, SpanLabel, Spans, Thread
+from profkit.readers.format import Format
+from profkit.readers.text import json_head, read_json
+from profkit.runtimes.figures import CASE, number, objects, signature
+from profkit.runtimes.runtime import Instrumentation, Launch, Runtime
+
+_SIGNATURE = re.compile(r'"(session_initialization|model_loading_(uri|array|proto)|model_run)"')
+_CATEGORY = re.compile(r'"cat"\s*:\s*"Session"')
+_KERNEL_TIME = "_kernel_time"
+_RUN = SpanLabel("model_run", Role.INFERENCE)
+_PERF_TEST = "onnxruntime_perf_test"
+_COMPUTE = re.compile(r"onnxruntime::(?:\w+::)?(\w+)(?:<[^()]*>)?::Compute(?:\(|$)")
+_CONTROL_FLOW = ("If", "Loop", "Scan")
+
+
+def _matches(head: bytes) -> bool:
+    if b'"Session"' not in head:
+        return False
+    text = json_head(head)
+    return text.startswith("[") and bool(_CATEGORY.search(text) and _SIGNATURE.search(text))
+
+
+def _read(file: BinaryIO) -> Profile:
+    events, whole = read_json(file)
+    # An event is written when it ends, so the outer of two with equal times comes last.
+    events = [event for event in reversed(objects(events)) if event.get("ph") == "X"]
+    labels, threads, nodes = Interner[SpanLabel](), Interner[Thread](), _Nodes()
+
+    def thread_of(event: dict[str, Any]) -> int:
+        pid, tid = (int(number(event.get(key, NONE))) for key in ("pid", "tid"))
+        return threads[Thread(pid, tid)]
+
+    profile = Profile()
+    profile.spans = Spans(
+        ids(labels[nodes.label(event)] for event in events),
+        ids(map(thread_of, events)),
+        ints(round(number(event.get("ts")) * 1000) for event in events),
+        ints(round(number(event.get("dur")) * 1000) for event in events),
+    )
+    profile.labels, profile.threads = list(labels), list(threads)
+    _add_load_time(profile)
+    if not whole:
+        profile.warn("damaged-file", "The profile is cut short; its whole events are shown.")
+    return profile
+
+
+class _Nodes:
+    """Gives a node one label, even if its shapes change from call to call."""
+
+    def __init__(self) -> None:
+        self._labels: dict[tuple[str, str], SpanLabel] = {}
+
+    def label(self, event: dict[str, Any]) -> SpanLabel:
+        name, args = str(event.get("name", "")), event.get("args")
+        if (
+            event.get("cat") != "Node"
+            or not name.endswith(_KERNEL_TIME)
+            or not isinstance(args, dict)
+        ):
+            return _RUN if name == _RUN.name else SpanLabel(name, Role.OTHER)
+        kind = str(args.get("op_name", ""))
+        if (name, kind) not in self._labels:
+            inputs, outputs = (_shapes(args.get(f"{s}_type_shape")) for s in ("input", "output"))
+            backend = str(args.get("provider", "")).removesuffix("ExecutionProvider")
+            # A provider that compiles part of the graph runs it as one node, named after itself.
+            compiled = "ExecutionProvider_" in name
+            self._labels[name, kind] = SpanLabel(
+                name.removesuffix(_KERNEL_TIME),
+                Role.DELEGATE if compiled else Role.OPERATOR,
+                kind,
+                signature(inputs, outputs),
+                backend,
+                _flops(kind, inputs, outputs),
+            )
+        return self._labels[name, kind]
+
+
+def _shapes(typed: object) -> list[list[int]]:
+    """From `[{"float": [1, 3, 64, 64]}]`."""
+    shapes = (shape for each in objects(typed or []) for shape in each.values())
+    return [[int(number(size)) for size in shape] for shape in shapes if isinstance(shape, list)]
+
+
+def _flops(kind: str, inputs: list[list[int]], outputs: list[list[int]]) -> int:
+    """Two per multiply-add. A packed weight is left out of the inputs, so it may not be known."""
+    if not inputs or not inputs[0] or not outputs or not prod(outputs[0]):
+        return 0
+    if kind == "MatMul":
+        return 2 * prod(outputs[0]) * inputs[0][-1]
+    if kind == "Gemm" and outputs[0]:
+        return 2 * prod(inputs[0]) * outputs[0][-1]
+    if kind in ("Conv", "FusedConv") and len(inputs) > 1 and len(inputs[1]) > 2:
+        return 2 * prod(outputs[0]) * prod(inputs[1][1:])
+    return 0
+
+
+def _add_load_time(profile: Profile) -> None:
+    loading = [
+        number
+        for number, label in enumerate(profile.labels)
+        if label.name.startswith(("model_loading", "session_initialization"))
+    ]
+    if ns := int(profile.spans.duration[np.isin(profile.spans.label, loading)].sum()):
+        profile.metrics.append(Metric(CASE, LOAD_TIME, "ns", (float(ns),)))
+
+
+def _instrument(launch: Launch) -> Instrumentation | None:
+    position = launch.position_of(_PERF_TEST)
+    if position is None and launch.mentions("perf_test [options...] model_path"):
+        position = 0
+    if position is None or launch.flag("p") is not None:
+        return None
+    return Instrumentation(
+        "ONNX Runtime: turning on its profile of each node (-p).",
+        ["-p", f"{launch.results}/onnxruntime"],
+        insert_at=position + 1,  # Android's getopt stops at the model's path.
+    )
+
+
+def _review(launch: Launch, results: Sequence[Profile]) -> None:
+    """The perf test's first run is its warm-up, which the profile does not mark."""
+    if not launch.runs(_PERF_TEST):
+        return
+    for profile in (profile for profile in results if _RUN in profile.labels):
+        spans = profile.spans
+        runs = np.flatnonzero(spans.label == profile.labels.index(_RUN))
+        if len(runs) > 1:
+            label = spans.label.copy()
+            label[runs[spans.start[runs].argmin()]] = len(profile.labels)
+            profile.labels.append(_RUN._replace(role=Role.WARMUP))
+            profile.spans = replace(spans, label=label)
+
+
+def _operator_in(function: str) -> str | None:
+    found = _COMPUTE.match(function)
+    return found[1] if found and found[1] not in _CONTROL_FLOW else None
+
+
+RUNTIME = Runtime(
+    "ONNX Runtime",
+    files=[Format("ONNX Runtime profile", _matches, _read)],
+    instrument=_instrument,
+    operator_in=_operator_in,
+    spinning=re.compile(r"^onnxruntime::concurrency::(SpinPause|.*::(WorkerLoop|EndParallelSec))"),
+    review=_review,
+)
