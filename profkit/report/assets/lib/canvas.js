@@ -1,0 +1,45 @@
+// What the views that draw on a canvas share.
+
+import { color } from "./theme.js";
+
+const PADDING = 4;
+const widths = new Map();
+
+/** Sizes and clears a canvas. The context that is returned draws in CSS pixels. */
+export function prepare(canvas, width, height) {
+  const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
+  if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
+  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+  const context = canvas.getContext("2d");
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.clearRect(0, 0, width, height);
+  context.textBaseline = "middle";
+  context.font = font();
+  return context;
+}
+
+export const font = (style = "") => `${style} 11.5px ${color("--sans")}`;
+
+/** As much of `text` as fits in `room` pixels, or nothing if that would be too little to read. */
+export function fitted(context, text, room) {
+  const widthOf = (character) => {
+    if (!widths.has(character)) widths.set(character, context.measureText(character).width);
+    return widths.get(character);
+  };
+  const beforeEllipsis = room - widthOf("…");
+  let used = 0;
+  let kept = "";
+  for (const character of text) {
+    used += widthOf(character);
+    if (used > room) return kept.length > 1 ? `${kept}…` : "";
+    if (used <= beforeEllipsis) kept += character;
+  }
+  return text;
+}
+
+export const labelFor = (context, text, width) => (width < 24 ? "" : fitted(context, text, width - 2 * PADDING));
+
+export function drawLabel(context, text, x, middle, width) {
+  const label = labelFor(context, text, width);
+  if (label) context.fillText(label, x + PADDING, middle + 0.5);
+}

@@ -1,0 +1,163 @@
+// A flame graph on a canvas, with the root on top. It knows boxes (see flame-layout.js) and
+// nothing of what they stand for.
+
+import { drawLabel, font, labelFor, prepare } from "./canvas.js";
+import { h } from "./dom.js";
+import { follow, keysTo, layOut } from "./flame-layout.js";
+import { flamePicture } from "./flame-picture.js";
+import { color } from "./theme.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+
+const ROW = 19;
+
+export class FlameGraph {
+  #rows = [];
+  #cursor = null;
+  /** The boxes from the root to the one that is zoomed to. */
+  path = [];
+
+  /**
+   * look(box) gives {label, fill, opacity, italic}, and describe(box) a tooltip.
+   * onZoom(keys) asks the owner to `show` another zoom; onCursor(box) tells of the chosen box.
+   */
+  constructor({ look, describe, onZoom, onCursor }) {
+    Object.assign(this, { look, describe, onZoom, onCursor });
+    this.canvas = h("canvas", {
+      tabindex: 0,
+      role: "application",
+      "aria-label": "Flame graph. Arrow keys move, Enter zooms in, Backspace zooms out.",
+      onmousemove: (event) => this.#hover(event),
+      onmouseleave: hideTooltip,
+      onblur: hideTooltip,
+      onclick: (event) => this.#zoomTo(this.#cellAt(event)),
+      oncontextmenu: (event) => this.#choose(event),
+      onkeydown: (event) => this.#key(event),
+    });
+    // A canvas cannot be as tall as a deep stack, so a window-sized one floats over a spacer.
+    this.spacer = h(".spacer", this.canvas);
+    this.element = h(".flame", { tabindex: -1, onscroll: () => this.#draw() }, this.spacer);
+    new ResizeObserver(() => requestAnimationFrame(() => this.#layOut())).observe(this.element);
+  }
+
+  get cursor() {
+    return this.#cursor?.box ?? this.path.at(-1);
+  }
+
+  show(root, keys = []) {
+    const before = this.path.at(-1);
+    this.path = follow(root, keys);
+    const moved = this.path.at(-1) !== before;
+    if (moved) this.#cursor = null;
+    this.#layOut();
+    if (moved) this.#reveal(this.path.length - 1, 12);
+    this.onCursor?.(this.cursor);
+  }
+
+  /** The graph as it is zoomed and coloured now, as an SVG document. */
+  picture(title) {
+    const context = this.canvas.getContext("2d");
+    const shapes = this.#rows.flat().map(({ box, x, width, depth }) => {
+      const look = this.look(box);
+      const { title, facts } = this.describe(box);
+      const hint = [title, ...facts.filter(Boolean).map((fact) => fact.join(": "))].join("\n");
+      return { ...look, label: labelFor(context, look.label, width), hint, x, y: depth * ROW, width, height: ROW - 1 };
+    });
+    return flamePicture(title, shapes, this.element.clientWidth, this.#rows.length * ROW);
+  }
+
+  #layOut() {
+    if (!this.path.length || !this.element.clientWidth) return;
+    this.#rows = layOut(this.path, this.element.clientWidth);
+    this.#cursor &&= this.#rows[this.#cursor.depth]?.find(({ box }) => box === this.#cursor.box);
+    this.spacer.style.height = `${this.#rows.length * ROW}px`;
+    this.#draw();
+  }
+
+  #draw() {
+    const { clientWidth, clientHeight, scrollTop } = this.element;
+    const context = prepare(this.canvas, clientWidth, Math.min(clientHeight, this.#rows.length * ROW));
+    context.translate(0, -scrollTop);
+    const visible = this.#rows.slice(Math.floor(scrollTop / ROW), Math.ceil((scrollTop + clientHeight) / ROW));
+    for (const row of visible) for (const cell of row) this.#drawCell(context, cell);
+    context.globalAlpha = 1;
+    if (this.#cursor) {
+      const { x, width, depth } = this.#cursor;
+      context.strokeStyle = color("--text");
+      context.lineWidth = 1.5;
+      context.strokeRect(x + 0.75, depth * ROW + 0.75, Math.max(width - 2.5, 1), ROW - 2.5);
+    }
+  }
+
+  #drawCell(context, { box, x, width, depth }) {
+    const { label, fill, opacity = 1, italic } = this.look(box);
+    const isAncestor = depth < this.path.length - 1;
+    context.globalAlpha = isAncestor ? opacity * 0.45 : opacity;
+    context.fillStyle = fill;
+    context.fillRect(x, depth * ROW, width > 3 ? width - 1 : width * 0.8, ROW - 1);
+    if (width < 24) return;
+    context.globalAlpha = isAncestor ? 0.7 : 1;
+    context.fillStyle = color("--text");
+    if (italic) context.font = font("italic");
+    drawLabel(context, label, x, depth * ROW + (ROW - 1) / 2, width);
+    if (italic) context.font = font();
+  }
+
+  #cellAt({ offsetX, offsetY }) {
+    const row = this.#rows[Math.floor((offsetY + this.element.scrollTop) / ROW)];
+    return row?.find(({ x, width }) => x <= offsetX && offsetX < x + width);
+  }
+
+  #hover(event) {
+    const cell = this.#cellAt(event);
+    this.canvas.style.cursor = cell ? "pointer" : "";
+    if (cell) showTooltip(this.describe(cell.box), event.clientX, event.clientY);
+    else hideTooltip();
+  }
+
+  #zoomTo(cell) {
+    if (cell) this.onZoom(keysTo(cell));
+  }
+
+  #choose(event) {
+    const cell = this.#cellAt(event);
+    if (!cell || !this.onCursor) return;
+    event.preventDefault();
+    this.#moveTo(cell);
+  }
+
+  #key(event) {
+    const zoomed = this.#rows[this.path.length - 1][0];
+    const cell = this.#cursor ?? zoomed;
+    const row = this.#rows[cell.depth];
+    const below = (this.#rows[cell.depth + 1] ?? []).filter(({ above }) => above === cell);
+    const action = {
+      ArrowUp: () => this.#moveTo(cell.above),
+      ArrowDown: () => this.#moveTo(below.sort((a, b) => b.width - a.width)[0]),
+      ArrowLeft: () => this.#moveTo(row[row.indexOf(cell) - 1]),
+      ArrowRight: () => this.#moveTo(row[row.indexOf(cell) + 1]),
+      Enter: () => this.#zoomTo(cell),
+      Backspace: () => this.#zoomTo(zoomed.above),
+    }[event.key];
+    if (!action || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    action();
+  }
+
+  #moveTo(cell) {
+    if (!cell) return;
+    this.#cursor = cell;
+    this.#reveal(cell.depth, 1);
+    this.#draw();
+    this.onCursor?.(cell.box);
+    const { left, top } = this.spacer.getBoundingClientRect();
+    showTooltip(this.describe(cell.box), left + cell.x, top + (cell.depth + 0.5) * ROW);
+  }
+
+  /** Scrolls as little as it takes to show a row and some rows below it. */
+  #reveal(depth, rowsBelow) {
+    const { scrollTop, clientHeight } = this.element;
+    const lowest = (depth + 1 + rowsBelow) * ROW - clientHeight;
+    this.element.scrollTop = Math.min(Math.max(scrollTop, lowest), Math.max(depth - 1, 0) * ROW);
+    if (this.element.scrollTop !== scrollTop) this.#draw();
+  }
+}

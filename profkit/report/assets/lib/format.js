@@ -1,0 +1,51 @@
+// Numbers for people.
+
+const SCALES = {
+  ns: [1000, ["ns", "µs", "ms", "s"]],
+  bytes: [1024, ["B", "KiB", "MiB", "GiB"]],
+  Hz: [1000, ["Hz", "kHz", "MHz", "GHz"]],
+};
+const PLAIN = [1000, ["", "k", "M", "G", "T"]];
+
+/** The divisor and name of the unit that suits values of this size. */
+export function scaleFor(value, unit) {
+  const [step, names] = Object.hasOwn(SCALES, unit) ? SCALES[unit] : PLAIN;
+  let power = 0;
+  while (power < names.length - 1 && Math.abs(value) >= 0.9995 * step ** (power + 1)) power++;
+  return [step ** power, names[power]];
+}
+
+/** At least three significant digits. */
+export function digits(value) {
+  const size = Math.abs(value);
+  return size === 0 || size >= 99.95 ? value.toFixed(0) : value.toPrecision(3);
+}
+
+export function quantity(value, unit) {
+  const [divisor, name] = scaleFor(value, unit);
+  const number = divisor === 1 && Number.isInteger(value) ? String(value) : digits(value / divisor);
+  return `${number} ${name}`.trim();
+}
+
+/** As `quantity`, and naming a unit that has no symbol. */
+export function withUnit(value, unit) {
+  const named = Object.hasOwn(SCALES, unit) || unit === "count";
+  return `${quantity(value, unit)} ${named ? "" : unit}`.trim();
+}
+
+export const duration = (ns) => quantity(ns, "ns");
+
+const COUNT = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+export const count = (value) => COUNT.format(value);
+
+export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export function percent(share) {
+  return share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
+}
+
+export function clipped(text, length) {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+export const fileName = (path) => path.split(/[/\\]/).pop() || path;

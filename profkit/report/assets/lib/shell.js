@@ -1,0 +1,83 @@
+// The frame of a page: its header, tabs, keys and help.
+
+import { button, fill, h } from "./dom.js";
+import { state } from "./state.js";
+import { onThemeChange, toggleTheme } from "./theme.js";
+import { hideTooltip } from "./tooltip.js";
+
+/**
+ * A view is {id, title, create(), help}; `help` lists [keys, meaning]. `create` runs when the view
+ * is first shown and gives {element, update(), keys}, where `keys` maps a key to its action.
+ * `toolbar(view)` gives what stands between the tabs and the view.
+ */
+export function startPage({ title, subtitle, views, toolbar }) {
+  const created = new Map();
+  const current = () => views.find(({ id }) => id === state.get("view")) ?? views[0];
+  const open = (view) => state.set({ view: view.id });
+  const [tabs, tools, main] = [h("nav", { "aria-label": "Views" }), h(".toolbar.filters"), h("main")];
+  const help = helpDialog(views);
+
+  function update() {
+    const view = current();
+    hideTooltip();
+    fill(tabs, views.map((each) => button(each.title, () => open(each), { "aria-current": each === view || undefined })));
+    fill(tools, toolbar?.(view));
+    if (!created.has(view)) created.set(view, view.create());
+    const { element, update } = created.get(view);
+    if (main.firstChild !== element) fill(main, element).scrollTo(0, 0);
+    update();
+    main.dataset.view = view.id;
+  }
+
+  const pageKeys = {
+    ...Object.fromEntries(views.map((view, number) => [number + 1, () => open(view)])),
+    "/": () => main.querySelector("input[type=search]")?.select(),
+    "?": () => help.showModal(),
+    t: toggleTheme,
+  };
+  addEventListener("keydown", (event) => {
+    const taken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
+    if (taken || help.open || event.target.matches("input, select")) return;
+    const action = created.get(current()).keys?.[event.key] ?? pageKeys[event.key];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  });
+
+  const header = h(
+    "header.top",
+    h(".identity", h("span.logo", "profkit"), h("h1", { title }, title), h("span.muted", { title: subtitle }, subtitle)),
+    h(
+      ".actions",
+      button("◐", toggleTheme, { title: "Light or dark (t)", "aria-label": "Light or dark" }),
+      button("?", pageKeys["?"], { title: "Keys (?)", "aria-label": "Keys" }),
+    ),
+    tabs,
+  );
+  document.getElementById("loading").replaceWith(header, tools, main, help);
+  state.subscribe(update);
+  onThemeChange(update);
+  update();
+}
+
+function helpDialog(views) {
+  const everywhere = [
+    [`1 – ${views.length}`, "Open a view"],
+    ["/", "Search, by regular expression"],
+    ["Tab ↑ ↓ Enter", "Move through controls and rows, and choose"],
+    ["t", "Light or dark"],
+    ["?", "This help"],
+  ];
+  const sections = [{ title: "Everywhere", help: everywhere }, ...views.filter((view) => view.help)];
+  const keys = (text) => text.split(" ").map((key) => (key === "–" ? key : h("kbd", key)));
+  const dialog = h(
+    "dialog",
+    { "aria-label": "Keys", onclick: (event) => event.target === dialog && dialog.close() },
+    h("header", h("h2", "Keys"), button("Close", () => dialog.close())),
+    sections.map(({ title, help }) => [
+      h("h3", title),
+      h("dl", help.map(([key, meaning]) => [h("dt", keys(key)), h("dd", meaning)])),
+    ]),
+  );
+  return dialog;
+}

@@ -1,0 +1,96 @@
+import { button, download, fill, h, segments, toggle } from "../lib/dom.js";
+import { FlameGraph } from "../lib/flame-graph.js";
+import { decodeKeys, encodeKeys } from "../lib/flame-layout.js";
+import { searchBox, searchPattern } from "../lib/search.js";
+import { derived, state } from "../lib/state.js";
+import { InvertedBox } from "./boxes.js";
+import { functionOf } from "./call-tree.js";
+import { FUNCTION_HELP, functionKeys, inspect } from "./function-actions.js";
+import { fullName, profile, shortName } from "./profile.js";
+import { boxName, describe, hasInlinedCalls, legend, look, topDownRoot } from "./sample-flame.js";
+import { FILTERS, selection, shapedTree } from "./selection.js";
+
+const CRUMBS = 5;
+
+export const flameView = {
+  id: "flame",
+  title: "Flame graph",
+  available: profile.events.length > 0,
+  create,
+  help: [
+    ["← ↑ ↓ →", "Move between frames; a right click also chooses one"],
+    ["Enter Backspace Esc", "Zoom in, out, and all the way out"],
+    ["i", "Invert the stacks"],
+    ["n", "Fold or show inlined calls"],
+    ...FUNCTION_HELP,
+  ],
+};
+
+const invertedRoot = derived(FILTERS, () => new InvertedBox(shapedTree()));
+
+/** A test of function numbers, or null. Each name is matched once, when first asked about. */
+export const searchMatches = derived(["q"], () => {
+  const pattern = searchPattern();
+  const known = new Int8Array(profile.functions.name.length);
+  const test = (number) => pattern.test(fullName(number)) || pattern.test(shortName(number));
+  return pattern && ((number) => (known[number] ||= test(number) ? 1 : -1) > 0);
+});
+
+const matchedWeight = derived(["q", ...FILTERS], () => {
+  const matches = searchMatches();
+  return shapedTree().weightUnder((frame) => matches(functionOf(frame)));
+});
+
+const zoom = (keys) => state.set({ zoom: encodeKeys(keys) });
+const setInverted = (invert) => state.set({ invert, zoom: "" });
+const setFolded = (folded) => state.set({ inline: folded ? "fold" : "", zoom: "" });
+
+function create() {
+  const [switches, matched, crumbs] = [h(".group"), h("span.muted.grow.matched"), h(".crumbs")];
+  const [colors, inspector] = [h(".legend"), h(".inspector")];
+  let matches;
+  const graph = new FlameGraph({ look: (box) => look(box, matches), describe, onZoom: zoom, onCursor });
+  const save = () => download("flame-graph.svg", "image/svg+xml", graph.picture(document.title));
+  const toolbar = h(".toolbar", switches, searchBox("Search functions (regex)"), matched, button("Save SVG", save));
+  const chosen = () => (graph.cursor.key === undefined ? undefined : functionOf(graph.cursor.key));
+
+  function onCursor(box) {
+    const remark = selection().describe(box.total);
+    if (box.key !== undefined) inspect(inspector, functionOf(box.key), remark);
+    else if (!box.total) fill(inspector, h("span.muted", "No samples match the filters."));
+    else fill(inspector, h("code", boxName(box)), h(".toolbar.muted", `${remark}. Click a frame to zoom; right-click to choose it.`));
+  }
+
+  function update() {
+    const inverted = Boolean(state.get("invert"));
+    matches = searchMatches();
+    fill(
+      switches,
+      segments("Direction", [["", "Top-down"], ["1", "Inverted"]], inverted ? "1" : "", setInverted),
+      hasInlinedCalls && toggle("Fold inlined", state.get("inline") === "fold", setFolded),
+    );
+    fill(matched, matches && `Matched ${selection().describe(matchedWeight())}`);
+    fill(colors, legend());
+    graph.show(inverted ? invertedRoot() : topDownRoot(), decodeKeys(state.get("zoom")));
+    fill(crumbs, breadcrumbs(graph.path));
+  }
+
+  const enter = () => graph.canvas.focus();
+  const keys = {
+    ...functionKeys(chosen),
+    i: () => setInverted(state.get("invert") ? "" : "1"),
+    n: () => setFolded(state.get("inline") !== "fold"),
+    Escape: () => zoom([]),
+    ArrowDown: enter,
+    ArrowRight: enter,
+  };
+  return { element: h("section.card.full", toolbar, crumbs, graph.element, colors, inspector), update, keys };
+}
+
+function breadcrumbs(path) {
+  const keys = path.slice(1).map(({ key }) => key);
+  const crumb = (depth) => button(boxName(path[depth]), () => zoom(keys.slice(0, depth)));
+  const first = Math.max(1, path.length - CRUMBS);
+  const last = [...path.keys()].slice(first).map((depth) => [h("span", "›"), crumb(depth)]);
+  return [crumb(0), first > 1 && h("span", `› ${first - 1} more`), last];
+}

@@ -1,0 +1,18 @@
+// The report page. Each view is a module; one with no data gets no tab.
+
+import { startPage } from "../lib/shell.js";
+import { filterBar } from "./filter-bar.js";
+import { flameView } from "./flame-view.js";
+import { functionsView } from "./functions-view.js";
+import { operatorsView } from "./operators-view.js";
+import { overview } from "./overview.js";
+import { profile } from "./profile.js";
+
+const [title = "Profile", ...others] = profile.about.map(([, value]) => value);
+
+startPage({
+  title,
+  subtitle: others.slice(0, 2).join(" · "),
+  views: [overview, flameView, operatorsView, functionsView].filter((view) => view.available),
+  toolbar: filterBar,
+});

@@ -1,0 +1,65 @@
+"""Listings, and the instruction that each sample landed on, for the page."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import numpy as np
+
+from profkit.model.code import Function, Location
+from profkit.model.columns import NONE, Interner, ids
+from profkit.model.listing import Listing
+from profkit.model.profile import Profile
+from profkit.model.timeline import Event
+from profkit.report.html.packing import Data
+from profkit.report.html.tally import Tally
+
+
+class PageCode:
+    """Numbers the instructions of all listings in one sequence."""
+
+    def __init__(self, profile: Profile, listings: Sequence[Listing]) -> None:
+        self._profile, self._listings = profile, listings
+        self._first = np.cumsum([0, *(len(each.instructions) for each in listings)]).tolist()
+        self._by_binary: dict[str, list[tuple[int, int, int]]] = {}
+        for listing, first in zip(listings, self._first, strict=False):
+            self._by_binary.setdefault(listing.binary, []).extend(
+                (each.address, each.address + each.size, number)
+                for number, each in enumerate(listing.instructions, first)
+            )
+        for instructions in self._by_binary.values():
+            instructions.sort()
+        self._instruction = ids(map(self._instruction_at, profile.locations if listings else ()))
+
+    def samples(self, event: Event, origin: int, max_rows: int) -> Data | None:
+        if not self._listings:
+            return None
+        instruction = self._instruction[self._profile.stacks.frame[event.stack]]
+        return Tally.of_samples(event, instruction, origin).take(instruction != NONE).data(max_rows)
+
+    def data(self, functions: Interner[Function]) -> list[Data]:
+        # The page offers a listing for each function that was sampled in it, inlined ones too.
+        inside: list[set[int]] = [set() for _ in self._listings]
+        for place in np.flatnonzero(self._instruction != NONE).tolist():
+            listing = bisect_right(self._first, self._instruction[place]) - 1
+            frames = self._profile.locations[place].frames
+            inside[listing].update(functions[frame.function] for frame in frames)
+        return [
+            {
+                "function": functions[Function(listing.function, listing.binary)],
+                "functions": sorted(sampled),
+                "first": first,
+                # A script's numbers cannot hold a 64-bit address.
+                "instructions": [(f"{i.address:x}", i.text, i.lines) for i in listing.instructions],
+                "files": [file._asdict() for file in listing.files],
+            }
+            for listing, first, sampled in zip(self._listings, self._first, inside, strict=False)
+        ]
+
+    def _instruction_at(self, place: Location) -> int:
+        if place.binary is None or place.vaddr is None:
+            return NONE
+        instructions = self._by_binary.get(place.binary.path, [])
+        after = bisect_right(instructions, place.vaddr, key=lambda each: each[0])
+        if after and place.vaddr < instructions[after - 1][1]:
+            return instructions[after - 1][2]
+        return NONE

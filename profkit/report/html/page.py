@@ -1,0 +1,69 @@
+"""All the data of a report page."""
+
+from collections.abc import Sequence
+
+from profkit.analysis.analyzed import Analysis
+from profkit.model.listing import Listing
+from profkit.report.html.code import PageCode
+from profkit.report.html.metrics import metric_data
+from profkit.report.html.operators import operator_data
+from profkit.report.html.packing import Data
+from profkit.report.html.stacks import EXACT_FUNCTIONS, RARE, PageTree
+from profkit.report.html.tally import Tally
+from profkit.report.html.timeline import timeline_data
+
+MAX_SAMPLE_ROWS = 200_000
+MAX_INSTRUCTION_ROWS = 50_000
+"""Both are shared among the events."""
+
+
+def page_data(analysis: Analysis, listings: Sequence[Listing]) -> Data:
+    profile = analysis.profile
+    origin, end = profile.time_range() or (0, 0)
+    tree, code = PageTree(analysis), PageCode(profile, listings)
+    sampled = [event for event in profile.events if len(event)]
+    events = [
+        {
+            "name": event.name,
+            "unit": event.unit,
+            "timed": event.time is not None,
+            "joined": event.time is not None and profile.one_clock,
+            "samples": Tally.of_samples(event, tree.nodes_of(event), origin).data(
+                MAX_SAMPLE_ROWS // len(sampled)
+            ),
+            "instructions": code.samples(event, origin, MAX_INSTRUCTION_ROWS // len(sampled)),
+            "exact": tree.exact_times(event),
+        }
+        for event in sampled
+    ]
+    thinned = _thinning(tree, events)
+    return {
+        "about": list(profile.about.items()),
+        "warnings": [notice._asdict() for notice in profile.warnings],
+        "metrics": [metric_data(metric) for metric in analysis.metrics],
+        "threads": [thread._asdict() for thread in profile.threads],
+        "duration": end - origin,
+        "events": events,
+        "listings": code.data(tree.functions),
+        **operator_data(analysis, origin),
+        **timeline_data(profile, origin, thinned),
+        **tree.data(),
+        "thinned": thinned,
+    }
+
+
+def _thinning(tree: PageTree, events: list[Data]) -> list[str]:
+    sentences = []
+    if tree.dropped:
+        sentences.append(
+            f"The {tree.dropped:,} lightest call paths are merged into frames named {RARE.name}. "
+            f"With no filter, the {EXACT_FUNCTIONS:,} heaviest functions are listed with exact "
+            "times; filtered lists, callers and searches see only the paths that remain."
+        )
+    tallies = [event[part] for event in events for part in ("samples", "instructions")]
+    if (merged := max((tally["merged"] for tally in tallies if tally), default=1)) > 1:
+        sentences.append(
+            f"Up to {merged:,} like samples share one timestamp, so figures for a selected time "
+            "range are estimates."
+        )
+    return sentences

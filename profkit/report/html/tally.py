@@ -1,0 +1,73 @@
+"""Weighted moments, such as samples, in a table that the page can filter and sum.
+
+A long table is shortened by merging each few successive rows that differ only in time and weight.
+Sums by key, thread, operator and phase stay exact; only a sum over a time range is an estimate.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from profkit.model.columns import NONE, Ids, Ints, Mask, Rows, Table
+from profkit.model.timeline import Event
+from profkit.report.html.packing import Data, Steps, narrowed
+
+_TICKS = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Tally(Table):
+    key: Rows  # What is being counted: a node of the call tree, an instruction, an operator.
+    thread: Ids
+    operator: Ids
+    measured: Mask
+    time: Ints  # From the start of the profile.
+    weight: Ints
+
+    @staticmethod
+    def of_samples(event: Event, key: Rows, origin: int) -> "Tally":
+        size = len(event)
+        return Tally(
+            key,
+            event.thread,
+            np.full(size, NONE, np.int32) if event.operator is None else event.operator,
+            np.ones(size, np.bool_) if event.measured is None else event.measured,
+            np.zeros(size, np.int64) if event.time is None else event.time - origin,
+            event.weight,
+        )
+
+    def data(self, max_rows: int) -> Data:
+        """At most `max_rows` rows, and one more for each distinct kind of row."""
+        merged = max(1, -(-len(self) // max_rows))
+        tick = 1 if merged == 1 else int(self.time.max()) // _TICKS + 1
+        time = narrowed(self.time // tick)
+        kinds = [narrowed(c) for c in (self.measured, self.operator, self.thread, self.key)]
+        # numpy sorts columns of 16 bits by radix, several times faster than wider ones.
+        key_halves = [narrowed(self.key & 0xFFFF), narrowed(self.key >> 16)]
+        order = np.lexsort([time, *kinds[:-1], *key_halves])
+
+        starts = _group_starts([column[order] for column in kinds], merged)
+        count = np.diff(starts, append=len(order))
+        # Members take turns to date their row: always the first would shift weight to the past.
+        chosen = order[starts + np.arange(len(starts)) % count]
+        return {
+            "key": Steps(self.key[chosen]),
+            "thread": self.thread[chosen],
+            "operator": self.operator[chosen],
+            "measured": self.measured[chosen],
+            "time": time[chosen],
+            "weight": np.add.reduceat(self.weight[order], starts),
+            "count": count,
+            "tick": tick,
+            "merged": merged,
+        }
+
+
+def _group_starts(columns: list[Rows], size: int) -> Rows:
+    """Cuts sorted rows wherever a column changes, and after every `size` equal rows."""
+    position = np.arange(len(columns[0]))
+    changed = position == 0
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    run_start = np.maximum.accumulate(position * changed)
+    return np.flatnonzero((position - run_start) % size == 0)

@@ -1,0 +1,100 @@
+"""Spans, scheduling and counters, for the page. Times count from the start of the profile."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from profkit.model.columns import NONE, Rows, ids
+from profkit.model.profile import Profile
+from profkit.model.timeline import Counter, Event, Schedule, Spans
+from profkit.report.html.packing import Data, Steps
+
+MAX_SPANS = 100_000
+MAX_SLICES = 60_000
+MAX_COUNTER_POINTS = 100_000
+
+Stretches = TypeVar("Stretches", Spans, Schedule)
+
+
+def timeline_data(profile: Profile, origin: int, thinned: list[str]) -> Data:
+    """Adds a sentence to `thinned` for each table that had to be cut."""
+    schedule = profile.schedule
+    if sampled := not len(schedule) and bool(profile.events):
+        schedule = _schedule_from_samples(profile.events[0])
+    for name, table, limit in (
+        ("spans", profile.spans, MAX_SPANS),
+        ("core slices", schedule, MAX_SLICES),
+    ):
+        if len(table) > limit:
+            thinned.append(
+                f"Of {len(table):,} {name}, the timeline draws the {limit // 2:,} longest and "
+                f"an unbroken {limit // 2:,} from the middle of the run."
+            )
+    points = max(300, MAX_COUNTER_POINTS // max(len(profile.counters), 1))
+    if any(len(counter) > points for counter in profile.counters):
+        thinned.append("Long counters are drawn from the extremes of each short stretch.")
+    return {
+        "labels": [
+            {
+                "name": each.name,
+                "type": each.type or each.name,
+                "role": each.role,
+                "shapes": each.shapes,
+            }
+            for each in profile.labels
+        ],
+        "spans": _stretches(profile.spans, origin, MAX_SPANS),
+        "schedule": {**_stretches(schedule, origin, MAX_SLICES), "sampled": sampled},
+        "counters": [_counter(each, origin, points) for each in profile.counters if len(each)],
+    }
+
+
+def _stretches(table: Stretches, origin: int, limit: int) -> Data:
+    """By start, outer before inner."""
+    table = table.take(np.lexsort((-table.duration, table.start)))
+    if len(table) > limit:
+        kept = np.zeros(len(table), np.bool_)
+        kept[np.argpartition(-table.duration, limit // 2)[: limit // 2]] = True
+        kept[len(table) // 2 - limit // 4 :][: limit // 2] = True
+        table = table.take(kept)
+    return {**table.columns(), "start": Steps(table.start - origin)}
+
+
+def _schedule_from_samples(event: Event) -> Schedule:
+    """Without a scheduler trace, a thread's successive samples on one core make a slice."""
+    if event.time is None or event.cpu is None or event.off_cpu or len(event) < 2:
+        return Schedule()
+    rows = np.arange(0, len(event), len(event) // MAX_SLICES + 1)
+    rows = rows[event.cpu[rows] != NONE]
+    rows = rows[np.lexsort((event.time[rows], event.thread[rows]))]
+    thread, cpu, time = event.thread[rows], event.cpu[rows], event.time[rows]
+    gap, same_thread = np.diff(time), np.diff(thread) == 0
+    if not same_thread.any():
+        return Schedule()
+    period = int(np.median(gap[same_thread]))
+    joined = same_thread & (np.diff(cpu) == 0) & (gap <= 4 * period)
+    first, last = np.append(True, ~joined), np.append(~joined, True)
+    return Schedule(thread[first], cpu[first], time[first], time[last] - time[first] + period)
+
+
+def _counter(counter: Counter, origin: int, points: int) -> Data:
+    counter = counter.take(np.isfinite(counter.value))
+    if len(counter) > points:
+        counter = counter.take(_extremes(counter, points // 2))
+    return {
+        "name": counter.name,
+        "unit": counter.unit,
+        "pid": counter.pid,
+        "cpu": counter.cpu,
+        "time": Steps(counter.time - origin),
+        "value": counter.value,
+    }
+
+
+def _extremes(counter: Counter, stretches: int) -> Rows:
+    """The rows of the lowest and highest value in each stretch, so that no peak is lost."""
+    size = -(-len(counter) // stretches)
+    values = np.pad(counter.value, (0, -len(counter) % size), "edge").reshape(-1, size)
+    first = np.arange(len(values)) * size
+    ends = ids([0, len(counter) - 1])
+    return np.unique(np.concatenate([ends, first + values.argmin(1), first + values.argmax(1)]))
