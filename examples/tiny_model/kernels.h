@@ -52,7 +52,7 @@ class ThreadPool {
     published_.notify_all();
   }
 
-  void run_part(int part) { (*task_)(count_ * part / threads_, count_ * (part + 1) / threads_); }
+  void run_part(int part) { (*task_)(count_* part / threads_, count_ * (part + 1) / threads_); }
 
   void work(int part) {
     pthread_setname_np(pthread_self(), "worker");

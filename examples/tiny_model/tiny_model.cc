@@ -91,10 +91,10 @@ class Model {
   explicit Model(const Options& options) : options_(options), pool_(options.threads) {
     std::string square = "1x" + std::to_string(options.size) + "x" + std::to_string(options.size);
     std::string same = shape(hidden_) + " -> " + shape(hidden_);
-    operators_.emplace_back(
-        "conv2d", square + "x16, 32x3x3x16 -> " + square + "x32",
-        2 * pixels_ * filters_.values.size(),
-        [this](int begin, int end) { conv2d(image_, options_.size, filters_, features_, begin, end); });
+    operators_.emplace_back("conv2d", square + "x16, 32x3x3x16 -> " + square + "x32",
+                            2 * pixels_ * filters_.values.size(), [this](int begin, int end) {
+                              conv2d(image_, options_.size, filters_, features_, begin, end);
+                            });
     operators_.emplace_back(
         "matmul", shape(features_) + ", " + shape(weights_) + " -> " + shape(hidden_),
         2 * pixels_ * weights_.values.size(),

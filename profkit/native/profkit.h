@@ -102,8 +102,9 @@ typedef struct {
   char magic[8];
   uint32_t version, pid;
   int64_t boottime_minus_monotonic;
-  uint64_t length; /* Up to the end of the last whole chunk. */
-  uint64_t dropped;
+  /* 32-bit x86 aligns to 4, which is too little for atomics. */
+  __attribute__((aligned(8))) uint64_t length; /* Up to the end of the last whole chunk. */
+  __attribute__((aligned(8))) uint64_t dropped;
 } profkit_header_;
 
 typedef struct {

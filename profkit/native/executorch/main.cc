@@ -57,8 +57,7 @@ void log_problem(et_timestamp_t, et_pal_log_level_t level, const char*, const ch
 
 class Model {
  public:
-  explicit Model(const Options& options)
-      : options_(options), module_(options.model, options.data) {
+  explicit Model(const Options& options) : options_(options), module_(options.model, options.data) {
     std::vector<Chain> chains = read_nodes(options.model, options.method);
     load();
     bool resized = make_inputs();
@@ -100,8 +99,10 @@ class Model {
     profkit_metric(PROFKIT_LOAD_TIME, "ns", profkit_now() - start);
     method_ = module_.method(options_.method).get();
     if (options_.operators && !tracer_.saw_events())
-      fputs("profkit_executorch: this ExecuTorch reports no operators. Build it with "
-            "-DEXECUTORCH_ENABLE_EVENT_TRACER=ON.\n", stderr);
+      fputs(
+          "profkit_executorch: this ExecuTorch reports no operators. Build it with "
+          "-DEXECUTORCH_ENABLE_EVENT_TRACER=ON.\n",
+          stderr);
   }
 
   // Returns whether any is smaller than its bound.

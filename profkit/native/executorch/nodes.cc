@@ -27,13 +27,29 @@ enum { kTensorSizes = 2, kTensorDynamism = 8 };
 enum { kOnlyField = 0 };  // A Bool's value, a TensorList's items, a delegate's id.
 
 // From kernels/optimized/optimized.yaml in ExecuTorch 1.5. The rest fall back to portable kernels.
-const std::set<std::string> kOptimized = {
-    "_fft_c2r.out",  "_fft_r2c.out",   "_log_softmax.out", "add.out",
-    "add.Scalar_out", "bmm.out",       "div.out",          "div.Scalar_out",
-    "elu.out",       "exp.out",        "gelu.out",         "grid_sampler_2d.out",
-    "le.Scalar_out", "le.Tensor_out",  "linear.out",       "mm.out",
-    "mul.out",       "mul.Scalar_out", "native_layer_norm.out", "sub.out",
-    "sub.Scalar_out", "sum.IntList_out", "where.self_out"};
+const std::set<std::string> kOptimized = {"_fft_c2r.out",
+                                          "_fft_r2c.out",
+                                          "_log_softmax.out",
+                                          "add.out",
+                                          "add.Scalar_out",
+                                          "bmm.out",
+                                          "div.out",
+                                          "div.Scalar_out",
+                                          "elu.out",
+                                          "exp.out",
+                                          "gelu.out",
+                                          "grid_sampler_2d.out",
+                                          "le.Scalar_out",
+                                          "le.Tensor_out",
+                                          "linear.out",
+                                          "mm.out",
+                                          "mul.out",
+                                          "mul.Scalar_out",
+                                          "native_layer_norm.out",
+                                          "sub.out",
+                                          "sub.Scalar_out",
+                                          "sum.IntList_out",
+                                          "where.self_out"};
 
 using Indices = std::vector<int32_t>;  // Into a plan's values.
 
@@ -106,8 +122,8 @@ class Plan {
       return left.empty() ? 0 : outputs * left.back();
     }
     if (op != "convolution") return 0;
-    bool transposed = tag(arguments.at(6)) == kBoolTag &&
-                      value(arguments[6]).scalar<uint8_t>(kOnlyField) != 0;
+    bool transposed =
+        tag(arguments.at(6)) == kBoolTag && value(arguments[6]).scalar<uint8_t>(kOnlyField) != 0;
     return (transposed ? product(shape(arguments[0])) : outputs) * product(shape(arguments[1]), 1);
   }
 
@@ -176,8 +192,8 @@ std::vector<Chain> read_nodes(const std::string& path, const std::string& method
   } catch (const std::out_of_range&) {
     throw std::runtime_error(path + " is damaged or cut short. Export it, or copy it, again.");
   }
-  throw std::runtime_error(path + " has no method '" + method + "'. Give --method one of: " +
-                           methods + ".");
+  throw std::runtime_error(path + " has no method '" + method +
+                           "'. Give --method one of: " + methods + ".");
 }
 
 }  // namespace profkit

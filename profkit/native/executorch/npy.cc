@@ -104,10 +104,8 @@ void reorder(Array& array, const std::vector<uint8_t>& order, Direction directio
     size_t ordered = 0;
     for (size_t rest = plain / item, d = order.size(); d-- > 0; rest /= array.shape[d])
       ordered += rest % array.shape[d] * strides[d];
-    if (direction == Direction::kToRowMajor)
-      memcpy(&result[plain], &array.bytes[ordered], item);
-    else
-      memcpy(&result[ordered], &array.bytes[plain], item);
+    if (direction == Direction::kToRowMajor) memcpy(&result[plain], &array.bytes[ordered], item);
+    else memcpy(&result[ordered], &array.bytes[plain], item);
   }
   array.bytes = std::move(result);
 }

@@ -1,0 +1,27 @@
+"""The ExecuTorch runner, built once and kept between test runs."""
+
+import platform
+
+import pytest
+
+from profkit.microbench.build import Target, build_runner
+from tests.support import needs
+
+
+@pytest.fixture(scope="module")
+def microbench_cache():
+    needs.tool("cmake")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PROFKIT_CACHE", str(needs.CACHE / "microbench"))
+        yield
+
+
+@pytest.fixture(scope="module")
+def runner(microbench_cache):
+    return build_runner(Target(platform.machine(), bionic=False))
+
+
+def needs_export():
+    """Returns torch."""
+    pytest.importorskip("executorch.exir", reason="profkit's `export` extra is not installed")
+    return pytest.importorskip("torch")
