@@ -1,0 +1,135 @@
+"""The kernel's events: markers, context switches, new and renamed threads, clocks and memory."""
+
+from array import array
+from collections import defaultdict
+from itertools import accumulate
+
+import numpy as np
+
+from profkit.model.columns import NONE, ids
+from profkit.model.timeline import CPU_FREQUENCY, Schedule
+from profkit.readers.perfetto.atrace import Atrace
+from profkit.readers.perfetto.clocks import BOOTTIME, MONOTONIC_RAW, Clocks
+from profkit.readers.perfetto.schema import Message, protos, text
+from profkit.readers.tracks import Series, Timeline
+
+_CLONE_THREAD = 0x10000
+_RSS_MEMBERS = dict(enumerate(["mem.rss.file", "mem.rss.anon", "mem.swap", "mem.rss.shmem"]))
+_IDLE = 0
+
+
+class Ftrace:
+    def __init__(self, timeline: Timeline, clocks: Clocks, parents: dict[int, int]) -> None:
+        self._timeline, self._clocks, self._parents = timeline, clocks, parents
+        self._threads = timeline.threads
+        self.atrace = Atrace(timeline)
+        self._clock = BOOTTIME
+        self._cpu = 0
+        # Per core: when it switched, and to which thread.
+        self._switches: dict[int, tuple[array[int], array[int]]] = defaultdict(
+            lambda: (array("q"), array("i"))
+        )
+        self._names: dict[int, tuple[int, str | bytes]] = {}  # By tid, with when it was seen.
+        self._births: list[tuple[int, int, int, bool]] = []
+        self._rss: list[tuple[int, int, str, int]] = []
+        self._handlers = {
+            "sched_switch": self._switch,
+            "task_newtask": self._new_task,
+            "task_rename": self._rename,
+            "cpu_frequency": self._cpu_frequency,
+            "rss_stat": self._rss_stat,
+            "rss_stat_throttled": self._rss_stat,
+        }
+        self.gaps = 0  # Places where the kernel's buffer overflowed.
+
+    def add(self, bundle: Message) -> None:
+        self._cpu = bundle.cpu
+        self.gaps += bundle.lost_events
+        if bundle.ftrace_clock:
+            self._set_clock(bundle)
+        if bundle.HasField("compact_sched"):
+            self._compact_switches(bundle.compact_sched)
+        add_marker, clock, handlers = self.atrace.add, self._clock, self._handlers
+        for event in bundle.event:
+            kind = event.WhichOneof("event")
+            if kind == "print":
+                add_marker(event.timestamp, clock, event.pid, event.print.buf)
+            elif kind in handlers:
+                handlers[kind](event.timestamp, event.pid, getattr(event, kind))
+
+    def finish(self) -> Schedule:
+        """Settles which process each thread is in, which cores report in no common order."""
+        pid_of = self._threads.pid_of
+        for _, creator, tid, is_thread in sorted(self._births):
+            if not is_thread:
+                pid_of[tid] = tid
+                self._parents.setdefault(tid, pid_of.get(creator, creator))
+            elif creator in pid_of:
+                pid_of[tid] = pid_of[creator]
+        for tid, (_, name) in self._names.items():
+            self._threads.names[NONE, tid] = text(name)
+        for time, tid, name, size in self._rss:
+            series = Series(name, "bytes", pid_of.get(tid, tid))
+            self._timeline.count(time, series, size, self._clock)
+        return self._schedule()
+
+    def _schedule(self) -> Schedule:
+        """Each core's last stretch has no end, and is left out."""
+        schedule = Schedule()
+        for cpu, (times, tids) in sorted(self._switches.items()):
+            time = self._clocks.to_boottime(np.array(times), np.full(len(times), self._clock))
+            order = np.argsort(time, kind="stable")
+            time, tid = time[order], np.array(tids)[order][:-1]
+            busy = tid != _IDLE
+            distinct, position = np.unique(tid[busy], return_inverse=True)
+            thread = ids(self._threads.number(NONE, each) for each in distinct.tolist())[position]
+            core = np.full(len(thread), cpu, np.int32)
+            schedule = schedule.concat(Schedule(thread, core, time[:-1][busy], np.diff(time)[busy]))
+        return schedule
+
+    def _set_clock(self, bundle: Message) -> None:
+        """A kernel without a boot clock for tracing says which it used, and how the two differ."""
+        raw = bundle.ftrace_clock == protos.FTRACE_CLOCK_MONO_RAW
+        self._clock = MONOTONIC_RAW if raw else _OTHER_KERNEL_CLOCK
+        if bundle.boot_timestamp:
+            times = {BOOTTIME: bundle.boot_timestamp, self._clock: bundle.ftrace_timestamp}
+            self._clocks.add_snapshot(times)
+
+    def _compact_switches(self, compact: Message) -> None:
+        times, tids = list(accumulate(compact.switch_timestamp)), list(compact.switch_next_pid)
+        names = list(compact.intern_table)
+        switches = zip(times, compact.switch_next_comm_index, strict=True)
+        for tid, (time, name) in dict(zip(tids, switches, strict=True)).items():
+            self._name(time, tid, names[name])
+        self._switches[self._cpu][0].extend(times)
+        self._switches[self._cpu][1].extend(tids)
+
+    def _switch(self, time: int, _: int, switch: Message) -> None:
+        times, tids = self._switches[self._cpu]
+        times.append(time)
+        tids.append(switch.next_pid)
+        self._name(time, switch.prev_pid, switch.prev_comm)
+        self._name(time, switch.next_pid, switch.next_comm)
+
+    def _new_task(self, time: int, creator: int, task: Message) -> None:
+        self._births.append((time, creator, task.pid, bool(task.clone_flags & _CLONE_THREAD)))
+        self._name(time, task.pid, task.comm)
+
+    def _rename(self, time: int, tid: int, task: Message) -> None:
+        self._name(time, task.pid or tid, task.newcomm)  # Newer kernels leave the pid out.
+
+    def _name(self, time: int, tid: int, name: str | bytes) -> None:
+        if name and time >= self._names.get(tid, (0,))[0]:
+            self._names[tid] = time, name
+
+    def _cpu_frequency(self, time: int, _: int, change: Message) -> None:
+        series = Series(CPU_FREQUENCY, "Hz", cpu=change.cpu_id)
+        self._timeline.count(time, series, change.state * 1000, self._clock)
+
+    def _rss_stat(self, time: int, tid: int, stat: Message) -> None:
+        # Without `curr` the thread changed another process's memory, as kswapd does.
+        if stat.member in _RSS_MEMBERS and (stat.curr or not stat.HasField("curr")):
+            self._rss.append((time, tid, _RSS_MEMBERS[stat.member], stat.size))
+
+
+_OTHER_KERNEL_CLOCK = 63  # An id that Perfetto reserves and never uses.

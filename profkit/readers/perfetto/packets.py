@@ -1,0 +1,118 @@
+"""The packets of a trace, a batch at a time, with compressed ones unpacked."""
+
+import io
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO
+
+from google.protobuf.message import DecodeError
+
+from profkit.errors import InputError
+from profkit.model.profile import Profile
+from profkit.readers.format import MAX_UNPACKED_BYTES
+from profkit.readers.perfetto.framing import PACKET_TAG, varint, whole_packets
+from profkit.readers.perfetto.schema import Message, protos
+
+MAX_PACKET_BYTES = 256 << 20
+"""For one packet, and for what it unpacks to. Perfetto's own limit."""
+
+_BATCH_BYTES = 1 << 18
+
+# The tracing service writes this packet now and then, so that a reader can find its footing.
+_SYNC_MARKER = bytes.fromhex("82477a76b28d42ba81dc33326d57a079")
+
+
+class Packets:
+    def __init__(self) -> None:
+        self._skipped_bytes = 0
+        self._bad_packets = 0
+        self._unpacked_bytes = 0
+
+    def batches(self, file: BinaryIO) -> Iterator[Sequence[Message]]:
+        data = b""
+        while block := file.read(max(_BATCH_BYTES, len(data))):
+            data += block
+            while True:
+                if size := whole_packets(data):
+                    yield self._decode(data[:size])
+                    data = data[size:]
+                if not _is_garbage(data):
+                    break
+                data = self._after_sync_marker(data, file)
+        self._skipped_bytes += len(data)
+
+    def unpack(self, packet: Message) -> Iterator[Sequence[Message]]:
+        """The batches inside a compressed packet."""
+        if packet.HasField("compressed_packets"):
+            data = self._inflate(packet.compressed_packets)
+        else:
+            data = self._unzstd(packet.zstd_compressed_packets)
+        self._unpacked_bytes += len(data)
+        if len(data) > MAX_PACKET_BYTES or self._unpacked_bytes > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"it unpacks to more than the limit of {MAX_PACKET_BYTES >> 20} MiB a packet "
+                f"or {MAX_UNPACKED_BYTES >> 30} GiB in all. Record a shorter trace."
+            )
+        return self.batches(io.BytesIO(data))
+
+    def warn(self, profile: Profile) -> None:
+        damage = {"bytes in no whole packet": self._skipped_bytes, "bad packets": self._bad_packets}
+        if found := ", ".join(f"{what}: {count:,}" for what, count in damage.items() if count):
+            profile.warn(
+                "damaged-file",
+                f"The trace is cut short or damaged ({found}); the rest is shown. "
+                "Copy it again, after perfetto has exited.",
+            )
+
+    def _decode(self, data: bytes) -> Sequence[Message]:
+        try:
+            return protos.Trace.FromString(data).packet  # type: ignore[no-any-return]
+        except DecodeError:
+            return list(self._decode_singly(data))
+
+    def _decode_singly(self, data: bytes) -> Iterator[Message]:
+        end = 0
+        while end < len(data):
+            size, start = varint(data, end + 1)
+            end = start + size
+            try:
+                yield protos.TracePacket.FromString(data[start:end])
+            except DecodeError:
+                self._bad_packets += 1
+
+    def _after_sync_marker(self, data: bytes, file: BinaryIO) -> bytes:
+        while _SYNC_MARKER not in data and (block := file.read(_BATCH_BYTES)):
+            self._skipped_bytes += len(data[: -len(_SYNC_MARKER)])
+            data = data[-len(_SYNC_MARKER) :] + block
+        rest = data.partition(_SYNC_MARKER)[2]
+        self._skipped_bytes += len(data) - len(rest)
+        return rest
+
+    def _inflate(self, data: bytes) -> bytes:
+        try:
+            # The added 32 accepts both zlib's and gzip's header.
+            return zlib.decompressobj(zlib.MAX_WBITS + 32).decompress(data, MAX_PACKET_BYTES + 1)
+        except zlib.error:
+            self._bad_packets += 1
+            return b""
+
+    def _unzstd(self, data: bytes) -> bytes:
+        import zstandard
+
+        unpacked = bytearray()
+        try:
+            for block in zstandard.ZstdDecompressor().read_to_iter(data):
+                unpacked += block
+                if len(unpacked) > MAX_PACKET_BYTES:
+                    break
+        except zstandard.ZstdError:
+            self._bad_packets += 1
+        return bytes(unpacked)
+
+
+def _is_garbage(data: bytes) -> bool:
+    """Whether more data could not make this the start of a packet."""
+    try:
+        return data[0] != PACKET_TAG or varint(data, 1)[0] > MAX_PACKET_BYTES
+    except IndexError:
+        return False

@@ -1,0 +1,206 @@
+"""A trace's begin and end marks and counter values, gathered in any order and made into tables.
+
+Rows are packed into bytes as they arrive: a Python object each would take ten times the memory.
+"""
+
+from collections.abc import Callable, Hashable
+from struct import Struct
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profkit.model.columns import NONE, Ids, Interner, Ints, groups, ids
+from profkit.model.profile import Profile
+from profkit.model.timeline import Counter, SpanLabel, Spans, Thread
+
+BEGIN, END = -1, -2
+"""In place of a duration: the mark opens a span, or closes one."""
+
+NAMELESS = 0
+"""The title of an end that closes whichever span is innermost."""
+
+_SEARCH_DEPTH = 256  # How far out a named end looks for its begin.
+
+pack_mark = Struct("<qIqii").pack
+_MARK = np.dtype(
+    [("time", "<i8"), ("clock", "<u4"), ("duration", "<i8"), ("track", "<i4"), ("title", "<i4")]
+)
+_pack_value = Struct("<qIid").pack
+_VALUE = np.dtype([("time", "<i8"), ("clock", "<u4"), ("series", "<i4"), ("value", "<f8")])
+
+ToCommonClock = Callable[[Ints, NDArray[Any]], Ints]
+
+
+class Track(NamedTuple):
+    """Where spans nest. Without a tid its spans are async."""
+
+    pid: int = NONE
+    tid: int = NONE
+    lane: Hashable = None  # Tells apart the tracks of one thread or process.
+    nests: bool = True  # If not, a begin is ignored while a span is open.
+
+
+class Title(NamedTuple):
+    name: str = ""
+    category: str = ""
+
+    def closes(self, begin: "Title") -> bool:
+        same_name = not self.name or not begin.name or self.name == begin.name
+        return same_name and self.category in ("", begin.category)
+
+
+class Series(NamedTuple):
+    name: str
+    unit: str = ""
+    pid: int = NONE
+    cpu: int = NONE
+
+
+class Threads:
+    """Numbers threads. The kernel gives only a tid, so ask for numbers once all is read."""
+
+    def __init__(self) -> None:
+        self.pid_of: dict[int, int] = {}
+        self.names: dict[tuple[int, int], str] = {}  # By pid, or NONE, and tid.
+        self.process_names: dict[int, str] = {}  # Stand in for a main thread's name.
+        self._numbers = Interner[tuple[int, int]]()
+
+    def number(self, pid: int, tid: int) -> int:
+        return self._numbers[self.pid_of.get(tid, NONE) if pid == NONE else pid, tid]
+
+    def table(self) -> list[Thread]:
+        return [Thread(pid, tid, self._name(pid, tid)) for pid, tid in self._numbers]
+
+    def _name(self, pid: int, tid: int) -> str:
+        name = self.names.get((pid, tid)) or self.names.get((NONE, tid))
+        return name or self.process_names.get(tid, "")
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.threads = Threads()
+        self.tracks = Interner[Track]()
+        self.titles = Interner[Title]({Title(): NAMELESS})
+        self.series = Interner[Series]()
+        # For tracks that are used before they are described: what each turned out to be.
+        self.aliases: dict[Track, Track] = {}
+        self.marks = bytearray()  # Of `pack_mark`, which hot loops call themselves.
+        self._values = bytearray()
+
+    def mark(self, time: int, duration: int, track: Track, title: Title, clock: int = 0) -> None:
+        self.marks += pack_mark(time, clock, duration, self.tracks[track], self.titles[title])
+
+    def count(self, time: int, series: Series, value: float, clock: int = 0) -> None:
+        self._values += _pack_value(time, clock, self.series[series], value)
+
+    def fill(self, profile: Profile, convert: ToCommonClock = lambda time, clock: time) -> None:
+        """Set the profile's spans, labels, counters and threads."""
+        self._fill_spans(profile, convert)
+        values = np.frombuffer(self._values, _VALUE)
+        time, series = convert(values["time"], values["clock"]), list(self.series)
+        for number, rows in groups(values["series"]).items():
+            rows = rows[np.argsort(time[rows], kind="stable")]
+            name, unit, pid, cpu = series[number]
+            profile.counters.append(
+                Counter(name, unit, time[rows], values["value"][rows], pid, cpu)
+            )
+        profile.threads = self.threads.table()
+
+    def _fill_spans(self, profile: Profile, convert: ToCommonClock) -> None:
+        marks = np.frombuffer(self.marks, _MARK)
+        tracks = Interner[Track]()
+        track = ids(tracks[self._resolved(each)] for each in self.tracks)[marks["track"]]
+        time = convert(marks["time"], marks["clock"])
+        order = np.lexsort((time, track))
+        time, track = time[order], track[order]
+        duration, title = marks["duration"][order], marks["title"][order]
+
+        titles = list(self.titles)
+        pairing = _Pairing(list(tracks), titles)
+        begins, ends = pairing.run(track, duration, title)
+        pairing.warn(profile)
+        duration[begins] = time[ends] - time[begins]
+        finished = np.flatnonzero(duration >= 0)
+
+        labels = Interner[SpanLabel]()
+        label_of_title = np.zeros(len(titles), np.int32)
+        for number in np.flatnonzero(np.bincount(title[finished])):
+            label_of_title[number] = labels[SpanLabel(titles[number].name or "[unnamed]")]
+        thread = ids(NONE if t.tid == NONE else self.threads.number(t.pid, t.tid) for t in tracks)
+        profile.labels = list(labels)
+        spans = Spans(label_of_title[title], thread[track], time, duration)
+        profile.spans = spans.take(finished)
+
+    def _resolved(self, track: Track) -> Track:
+        track = self.aliases.get(track, track)
+        if track.pid == NONE and track.tid in self.threads.pid_of:
+            return track._replace(pid=self.threads.pid_of[track.tid])
+        return track
+
+
+class _Pairing:
+    """Matches ends to begins by the rules of Perfetto's trace processor."""
+
+    def __init__(self, tracks: list[Track], titles: list[Title]) -> None:
+        self._tracks, self._titles = tracks, titles
+        self._unfinished: list[int] = []  # Titles.
+        self._stray_ends = self._cut_short = 0
+
+    def run(self, track: Ids, duration: Ints, title: Ids) -> tuple[list[int], list[int]]:
+        """Takes marks sorted by track and time. Returns the rows of each begin and its end."""
+        begins: list[int] = []
+        ends: list[int] = []
+        kinds, titles = duration.tolist(), title.tolist()
+        first = 0
+        for number, size in enumerate(np.bincount(track).tolist()):
+            nests = self._tracks[number].nests
+            opened: list[int] = []
+            for row in range(first, first + size):
+                if kinds[row] == BEGIN:
+                    if nests or not opened:
+                        opened.append(row)
+                elif kinds[row] != END:
+                    continue
+                elif opened and titles[row] in (NAMELESS, titles[opened[-1]]):
+                    begins.append(opened.pop())
+                    ends.append(row)
+                else:
+                    for _ in range(self._closed_by(row, opened, titles)):
+                        begins.append(opened.pop())
+                        ends.append(row)
+            self._unfinished += [titles[row] for row in opened]
+            first += size
+        return begins, ends
+
+    def _closed_by(self, end: int, opened: list[int], titles: list[int]) -> int:
+        """How many spans an end closes: the one that it names, and those still open inside."""
+        closes = self._titles[titles[end]].closes
+        for inside, begin in enumerate(reversed(opened[-_SEARCH_DEPTH:])):
+            if closes(self._titles[titles[begin]]):
+                self._cut_short += inside
+                return inside + 1
+        self._stray_ends += 1
+        return 0
+
+    def warn(self, profile: Profile) -> None:
+        if self._unfinished:
+            names = dict.fromkeys(self._titles[title].name for title in self._unfinished)
+            profile.warn(
+                "unfinished-spans",
+                f"Spans that never end are left out of the totals: {len(self._unfinished):,} "
+                f"({', '.join(list(names)[:3])}{', ...' if len(names) > 3 else ''}). "
+                "End every span, and stop tracing after the program has finished.",
+            )
+        if self._stray_ends:
+            profile.warn(
+                "unmatched-ends",
+                f"Ends of spans that never began are ignored: {self._stray_ends:,}. "
+                "Start tracing before the program.",
+            )
+        if self._cut_short:
+            profile.warn(
+                "trace-data-loss",
+                "Spans whose own end is missing or late are cut where the span around them ends: "
+                f"{self._cut_short:,}. Mark work that overlaps as async spans.",
+            )
