@@ -15,7 +15,7 @@ from profkit.model.timeline import Role, SpanLabel
 KERNEL_BACKENDS = frozenset({"portable", "optimized", "quantized", "kernels", "builtin"})
 """The backends of operators that a runtime runs itself, where a delegate could have."""
 
-# Less than this share of operator time is not worth a warning.
+# Less than this share of the time is not worth a warning.
 _NOTABLE_SHARE = 0.05
 
 TRACER_COMPILED_OUT = Notice(
@@ -52,7 +52,7 @@ def _check_undelegated(profile: Profile, times: Counter[SpanLabel]) -> None:
     for label, ns in times.items():
         if label.backend in KERNEL_BACKENDS:
             left[label.type or label.name] += ns
-    if (share := left.total() / (times.total() or 1)) >= _NOTABLE_SHARE:
+    if (share := left.total() / _whole(profile, times)) >= _NOTABLE_SHARE:
         fix = (
             "Check whether the delegate supports them with these shapes and dtypes, or replace them"
             if any(label.backend not in KERNEL_BACKENDS for label in times)
@@ -61,21 +61,27 @@ def _check_undelegated(profile: Profile, times: Counter[SpanLabel]) -> None:
         )
         profile.warn(
             "undelegated-operators",
-            f"{share:.0%} of operator time is outside any delegate, in "
+            f"{share:.0%} of the time is outside any delegate, in "
             f"{_listed(kind for kind, _ in left.most_common())}. {fix}.",
         )
 
 
 def _check_opaque(profile: Profile, times: Counter[SpanLabel]) -> None:
     opaque = [(label.name, ns) for label, ns in times.most_common() if label.role is Role.DELEGATE]
-    if (share := sum(ns for _, ns in opaque) / (times.total() or 1)) >= _NOTABLE_SHARE:
+    if (share := sum(ns for _, ns in opaque) / _whole(profile, times)) >= _NOTABLE_SHARE:
         profile.warn(
             "opaque-delegate",
-            f"{share:.0%} of operator time is in delegate calls that do not report their "
+            f"{share:.0%} of the time is in delegate calls that do not report their "
             f"operators: {_listed(name for name, _ in opaque)}. Turn on the backend's own "
             "profiling (ExecuTorch: build it with EXECUTORCH_ENABLE_EVENT_TRACER; LiteRT: "
             "benchmark_model --enable_op_profiling=true), or read the call's flame graph.",
         )
+
+
+def _whole(profile: Profile, times: Counter[SpanLabel]) -> int:
+    """The time in inferences, unless the operators' is more or nothing marks an inference."""
+    marks = np.array([label.role is Role.INFERENCE for label in profile.labels], np.bool_)
+    return max(int(profile.spans.duration[marks[profile.spans.label]].sum()), times.total(), 1)
 
 
 def _operator_times(profile: Profile) -> Counter[SpanLabel]:

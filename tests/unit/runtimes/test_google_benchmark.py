@@ -1,0 +1,67 @@
+import pytest
+
+from profkit.errors import InputError
+from tests.support import needs
+from tests.support.runtimes import expected, load, load_text, values, warnings
+
+
+def sample(name):
+    return needs.sample(f"runtimes/gbench/{name}")
+
+
+@pytest.mark.parametrize("name", ["single.json", "reps5.json", "aggregates_only.json"])
+def test_json_gives_google_benchmarks_own_times(name):
+    cases = {case: row for case, row in expected("gbench")[name].items() if case != "BM_Gemm"}
+    analysis = load(sample(name))
+    latencies = values(analysis)
+    assert list(latencies) == list(cases)
+    for case, row in cases.items():
+        wanted = [] if "error" in row else row.get("real_ns") or [row["mean_real_ns"]]
+        assert latencies[case] == pytest.approx(wanted)
+        if "cpu_ns" in row:
+            assert values(analysis, "cpu_time")[case] == pytest.approx(row["cpu_ns"])
+    assert "BM_Unsupported did not finish: needs fp16" in warnings(analysis)["errored-case"]
+    assert ("aggregates-only" in warnings(analysis)) == (name == "aggregates_only.json")
+
+
+@pytest.mark.parametrize("name", ["single", "reps5"])
+def test_the_console_agrees_with_json_but_for_rounding(name):
+    exact = values(load(sample(f"{name}.json")))
+    printed = values(load(sample(f"{name}.console.txt")))
+    assert list(printed) == list(exact)
+    assert printed.pop("BM_BigGemm/192") == [6e6] * len(exact["BM_BigGemm/192"])
+    for case, latencies in printed.items():
+        assert latencies == pytest.approx(exact[case], rel=0.005)
+
+
+def test_a_benchmarks_own_counters_are_metrics():
+    metrics = {(m.case, m.name): m for m in load(sample("single.json")).metrics}
+    rate = metrics["BM_Exp<float,64>", "items_per_second"]
+    assert (rate.unit, rate.values) == ("items/s", (pytest.approx(171623846.35),))
+
+
+def test_a_case_whose_name_ends_like_a_statistic_is_still_a_case(tmp_path):
+    table = """Benchmark       Time     CPU   Iterations
+    BM_reduce_mean      2.00 us  2.00 us  10
+    BM_add_mean         3.00 us  3.00 us   5
+    BM_add_stddev       0.10 us  0.10 us   5
+    BM_gpu              SKIPPED: 'no GPU'
+    """
+    analysis = load_text(tmp_path, table)
+    assert values(analysis) == {"BM_reduce_mean": [2000], "BM_add": [3000], "BM_gpu": []}
+
+
+@pytest.mark.parametrize("name", ["reps5.json", "reps5.console.txt"])
+def test_a_killed_benchmark_gives_its_finished_cases(tmp_path, name):
+    text = sample(name).read_text()
+    analysis = load_text(tmp_path, text[: text.index("BM_Gemm/64") + 20])
+    assert {case: len(each) for case, each in values(analysis).items()} == {
+        "BM_Gemm/16": 5,
+        "BM_Gemm/32": 5,
+    }
+    assert "damaged-file" in warnings(analysis)
+
+
+def test_an_unknown_unit_is_refused(tmp_path):
+    with pytest.raises(InputError, match="unknown time unit 'min'"):
+        load_text(tmp_path, sample("single.json").read_text().replace('"us"', '"min"'))

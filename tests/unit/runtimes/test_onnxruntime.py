@@ -1,0 +1,49 @@
+import pytest
+
+from profkit import runtimes
+from tests.support import needs
+from tests.support.profiles import analyze
+from tests.support.runtimes import expected, load, load_text, nodes, types, values, warnings
+
+
+def sample(name):
+    return needs.sample(f"runtimes/onnxruntime/{name}")
+
+
+@pytest.mark.parametrize("name", ["cnn_opt_all.json", "cnn_opt_none.json", "if_subgraph.json"])
+def test_a_profile_gives_its_sums_by_operator(name):
+    wanted = expected("onnxruntime")[name]
+    analysis = load(sample(name))
+    assert values(analysis) == {"inference": [us * 1000 for us in wanted["model_run_us"]]}
+    assert wanted["by_op"] == {
+        kind: {"calls": row.calls, "total_us": row.total_ns / 1000}
+        for kind, row in types(analysis).items()
+    }
+
+
+def test_a_branchs_nodes_do_not_count_again_in_their_if():
+    own_us = expected("onnxruntime")["if_subgraph.json"]["if_self_us"]
+    assert types(load(sample("if_subgraph.json")))["If"].self_ns == own_us * 1000
+
+
+def test_a_node_has_shapes_and_flops():
+    label = nodes(load(sample("cnn_opt_none.json")))["c1_node"].label
+    assert (label.shapes, label.backend) == ("1x3x64x64, 16x3x3x3 -> 1x16x64x64", "CPU")
+    assert label.flops == 2 * (16 * 64 * 64) * (3 * 3 * 3)
+
+
+def test_a_cut_profile_gives_its_whole_runs(tmp_path):
+    text = sample("cnn_opt_none.json").read_text()
+    analysis = load_text(tmp_path, text[: text.rindex("model_run")])
+    assert analysis.breakdown.inferences == 9
+    assert types(analysis)["Softmax"].calls == 9
+    assert "damaged-file" in warnings(analysis)
+
+
+def test_the_perf_tests_first_run_is_warm_up():
+    (profile,) = runtimes.read_results(
+        [sample("cnn_opt_all.json")], [], ["./onnxruntime_perf_test", "model.onnx"]
+    )
+    first, *rest = expected("onnxruntime")["cnn_opt_all.json"]["model_run_us"]
+    breakdown = analyze(profile).breakdown
+    assert (breakdown.warmup_ns, breakdown.inference_ns) == (first * 1000, sum(rest) * 1000)
