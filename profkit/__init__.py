@@ -1,1 +1,33 @@
-"""profkit"""
+"""Flame graphs and time per operator for native ML benchmarks on Android phones.
+
+The names in `__all__` are the public API. Everything else may change between releases.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from profkit.errors import BenchmarkError, DeviceError, InputError, ProfkitError
+
+if TYPE_CHECKING:
+    from profkit.analysis.filters import Filters
+    from profkit.api import load, record
+    from profkit.report.report import Report
+
+__version__ = "0.1.0"
+__all__ = [
+    "BenchmarkError",
+    "DeviceError",
+    "Filters",
+    "InputError",
+    "ProfkitError",
+    "Report",
+    "load",
+    "record",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Importing profkit stays quick: numpy and the rest load with the first real use."""
+    if name in __all__:
+        return getattr(import_module("profkit.api"), name)
+    raise AttributeError(f"module 'profkit' has no attribute {name!r}")

@@ -17,7 +17,7 @@ from profkit.readers.format import HEAD_BYTES, MAX_UNPACKED_BYTES, Format
 _GZIP_MAGIC = b"\x1f\x8b"
 
 # What indexing and unpacking raise on bytes that break a format's rules.
-_DAMAGE = (ValueError, IndexError, OverflowError, struct.error)
+_DAMAGE = (ValueError, IndexError, OverflowError, struct.error, EOFError, zlib.error)
 
 
 class UnknownFormatError(InputError):
@@ -34,11 +34,11 @@ def formats() -> Iterator[Format]:
         yield import_module(f"profkit.readers.{reader}").FORMAT
 
 
-def read_file(path: Path) -> Profile:
+def read_file(path: Path, expected: Format | None = None) -> Profile:
     """Read one capture, gzipped or not. Addresses are not yet symbolized."""
     try:
         with _unpacked(path) as (file, whole):
-            profile = _read(file)
+            profile = _read(file, expected)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}.") from error
     except InputError as error:
@@ -48,11 +48,12 @@ def read_file(path: Path) -> Profile:
     return profile
 
 
-def _read(file: BinaryIO) -> Profile:
+def _read(file: BinaryIO, expected: Format | None) -> Profile:
     head = file.read(HEAD_BYTES)
     if not head:
         raise UnknownFormatError("the file is empty. Record it again, or copy it again.")
-    found = next((format for format in formats() if format.matches(head)), None)
+    candidates = [expected] if expected else formats()
+    found = next((format for format in candidates if format.matches(head)), None)
     if found is None:
         known = ", ".join(format.name for format in formats())
         raise UnknownFormatError(f"its content is of no known format. profkit reads: {known}.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from profkit.errors import InputError
 from profkit.model.code import Frame, Function, Location
-from profkit.model.columns import NONE, Ints, Mask
+from profkit.model.columns import Ints, Mask
 from profkit.model.profile import Profile
 from profkit.model.stacks import ROOT, StackTable
 
@@ -107,16 +107,6 @@ def _keep_threads(profile: Profile, choices: Sequence[str]) -> None:
     profile.events = [event.take(keep[event.thread]) for event in profile.events]
     profile.spans = profile.spans.take(keep[profile.spans.thread])
     profile.schedule = profile.schedule.take(keep[profile.schedule.thread])
-
-
-def keep_processes(profile: Profile, roots: set[int]) -> None:
-    """Drop the spans and counters of other processes than these and their descendants."""
-    family = set(roots)
-    while born := {pid for pid, parent in profile.parents.items() if parent in family} - family:
-        family |= born
-    own = np.array([*(thread.pid in family for thread in profile.threads), True], np.bool_)
-    profile.spans = profile.spans.take(own[profile.spans.thread])
-    profile.counters = [each for each in profile.counters if each.pid in (NONE, *family)]
 
 
 def _stacks_with(profile: Profile, pattern: str) -> Mask:

@@ -2,11 +2,13 @@
 
 import re
 from functools import lru_cache
+from itertools import chain, islice
 
 import pycxxfilt
 
 _LINKER_PREFIX = "__dl_"  # Android's dynamic linker prefixes all its own symbols.
 _MAX_MANGLED_LENGTH = 16_384
+_MAX_RETRIES = 64
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}(?= \(|$)")
 _RUST_ESCAPE = re.compile(r"\$(?:u([0-9a-f]{2})|(SP|BP|RF|LT|GT|LP|RP|C))\$")
 _RUST_ESCAPES = dict(zip(("SP", "BP", "RF", "LT", "GT", "LP", "RP", "C"), "@*&<>(),", strict=True))
@@ -24,11 +26,20 @@ def _demangled(symbol: str) -> str:
     # The demangler also accepts bare types, and would turn a function called `f` into `float`.
     if not mangled.startswith(("_Z", "_R")) or len(mangled) > _MAX_MANGLED_LENGTH:
         return symbol
-    name = pycxxfilt.demangle(mangled)
+    # LLVM's demangler fails on some of GCC's template signatures. The name alone ends at an `E`.
+    ends = islice((found.end() for found in re.finditer("E", mangled)), _MAX_RETRIES)
+    name = next(filter(None, (_attempt(mangled[:end]) for end in chain([None], ends))), None)
     if name is None:
         return symbol
     name, hashes = _RUST_HASH.subn("", name)
     return (_unescape_rust(name) if hashes else name) + at + suffix
+
+
+def _attempt(mangled: str) -> str | None:
+    try:
+        return pycxxfilt.demangle(mangled)
+    except ValueError:
+        return None
 
 
 def _unescape_rust(name: str) -> str:

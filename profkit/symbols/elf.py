@@ -1,13 +1,14 @@
 """An ELF file's identity, layout and contents."""
 
 import io
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
@@ -105,7 +106,7 @@ class Elf:
 
 def is_elf(path: Path) -> bool:
     """Whether this is a linked ELF file: an executable, a shared library or a kernel module."""
-    if not path.is_file():
+    if not os.access(path, os.R_OK) or not path.is_file():
         return False
     with path.open("rb") as file:
         head = file.read(18)
@@ -138,8 +139,9 @@ def open_elf(path: Path, contents: bytes | None = None) -> Iterator[ELFFile]:
 
 
 def _build_id(elf: ELFFile) -> str:
-    holders = [*elf.iter_sections("SHT_NOTE")] or [*elf.iter_segments("PT_NOTE")]
-    notes = (note for holder in holders for note in holder.iter_notes())  # type: ignore[attr-defined]
+    sections: list[Any] = list(elf.iter_sections("SHT_NOTE"))
+    holders: list[Any] = sections or list(elf.iter_segments("PT_NOTE"))
+    notes = (note for holder in holders for note in holder.iter_notes())
     return next((str(n["n_desc"]) for n in notes if n["n_type"] == "NT_GNU_BUILD_ID"), "")
 
 

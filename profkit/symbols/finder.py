@@ -23,20 +23,22 @@ class Match(NamedTuple):
     chosen: bool = True
 
 
-def elf_files(path: Path) -> Iterator[Path]:
-    """The file itself, or the linked ELF files anywhere below a folder."""
-    if path.is_dir():
-        for folder, _, names in sorted(os.walk(path)):
-            files = (Path(folder, name) for name in sorted(names))
-            yield from (file for file in files if os.access(file, os.R_OK) and is_elf(file))
-    elif not path.exists():
+def check_symbol_path(path: Path) -> None:
+    if not path.exists():
         raise InputError(
             f"{path} does not exist. Give an unstripped ELF file, or a folder of them."
         )
-    elif not is_elf(path):
+    if not path.is_dir() and not is_elf(path):
         raise InputError(f"{path} is not a linked ELF file. Give the unstripped binary or library.")
-    else:
+
+
+def elf_files(path: Path) -> Iterator[Path]:
+    """The file itself, or the linked ELF files anywhere below a folder."""
+    check_symbol_path(path)
+    if not path.is_dir():
         yield path
+    for folder, _, names in sorted(os.walk(path)):
+        yield from filter(is_elf, (Path(folder, name) for name in sorted(names)))
 
 
 class Finder:
@@ -83,6 +85,9 @@ class Finder:
             self._refuse_namesakes(binary, build_id, files)
         return Match(sorted(dict.fromkeys(files), key=lambda elf: -elf.detail))
 
+    def twins(self, elf: Elf) -> list[Elf]:
+        return self._by_id[build_key(elf.build_id)] if elf.build_id else []
+
     def report_unused(self, unnamed: Binary | None) -> None:
         """`unnamed` is the binary that most needs symbols, and so what the user likely meant."""
         for elf in self._unused:
@@ -109,8 +114,7 @@ class Finder:
                 "alone; names are wrong if it is another build. Link with -Wl,--build-id.",
             )
         )
-        twins = self._by_id[build_key(best.build_id)] if best.build_id else []
-        files = list(dict.fromkeys([best, *twins, *self._linked(best)]))
+        files = list(dict.fromkeys([best, *self.twins(best), *self._linked(best)]))
         return Match(sorted(files, key=lambda elf: -elf.detail), chosen=bool(given))
 
     def _refuse_namesakes(self, binary: Binary, build_id: str, matching: list[Elf]) -> None:
@@ -136,8 +140,7 @@ class Finder:
         )
         if build_id:
             paths.append(_SYSTEM_DEBUG_FILES / build_id[:2] / f"{build_id[2:]}.debug")
-        readable = (path for path in paths if os.access(path, os.R_OK) and is_elf(path))
-        return list(filter(None, map(self._read, readable)))
+        return list(filter(None, map(self._read, filter(is_elf, paths))))
 
     def _linked(self, elf: Elf) -> list[Elf]:
         name = Path(elf.debug_link).name

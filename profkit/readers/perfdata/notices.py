@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from profkit.model.profile import Profile
+from profkit.model.profile import Notice, Profile
 from profkit.readers.perfdata.attrs import Field
 from profkit.readers.perfdata.features import Features
 from profkit.readers.perfdata.records import Record
@@ -49,7 +49,7 @@ def warn_of_gaps(profile: Profile, sideband: Sideband, samples: int, not_unwound
             "could not keep up. Lower --frequency, or use --call-graph fp.",
         )
     if cut := sum(int(count) for name, count in stats.items() if "stack_samples" in name):
-        warn_of_cut_stacks(profile, cut)
+        profile.warn(*cut_stacks(cut))
     if throttled := counts[Record.THROTTLE]:
         profile.warn(
             "throttled-sampling",
@@ -71,8 +71,8 @@ def warn_of_gaps(profile: Profile, sideband: Sideband, samples: int, not_unwound
         )
 
 
-def warn_of_cut_stacks(profile: Profile, count: int) -> None:
-    profile.warn(
+def cut_stacks(count: int) -> Notice:
+    return Notice(
         "cut-stacks",
         f"simpleperf cut the stacks of {count:,} samples to keep up, so their outer callers are "
         "missing. Lower --frequency, or use --call-graph fp.",

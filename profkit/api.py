@@ -1,0 +1,95 @@
+"""The Python API. The command line is a thin layer over the same functions."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from profkit.analysis.filters import Filters
+from profkit.capture.options import (
+    DEFAULT_EVENT,
+    DEFAULT_FREQUENCY,
+    DEFAULT_TIMEOUT,
+    CallGraph,
+    Profiler,
+    RecordOptions,
+)
+from profkit.errors import InputError, one_of
+from profkit.loading import LoadOptions, load_inputs
+from profkit.progress import Progress
+from profkit.report.report import Report
+
+StrPath = str | os.PathLike[str]
+
+
+def load(
+    *inputs: StrPath,
+    symbols: Iterable[StrPath] = (),
+    store: StrPath | None = None,
+    filters: Filters | None = None,
+    art_frames: bool = False,
+    source: bool = True,
+    source_map: Mapping[str, str] | None = None,
+) -> Report:
+    """Read run folders and capture files into one report, as `profkit report` does."""
+    options = LoadOptions(
+        _paths(symbols), _path(store), filters or Filters(), art_frames, source, source_map or {}
+    )
+    return Report(load_inputs(_paths(inputs), options, Progress()))
+
+
+def record(
+    command: Sequence[StrPath],
+    *,
+    device: str | None = None,
+    output: StrPath | None = None,
+    force: bool = False,
+    symbols: Iterable[StrPath] = (),
+    store: StrPath | None = None,
+    push: Iterable[StrPath] = (),
+    env: Mapping[str, str] | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    profiler: str = "auto",
+    events: Sequence[str] = (DEFAULT_EVENT,),
+    frequency: int = DEFAULT_FREQUENCY,
+    call_graph: str = "dwarf",
+    perfetto_config: StrPath | None = None,
+    simpleperf: StrPath | None = None,
+    runtime_profiling: bool = True,
+    source: bool = True,
+    source_map: Mapping[str, str] | None = None,
+) -> Report:
+    """Record a command and save the run, as `profkit record` does.
+
+    If the benchmark or the device fails after the launch, the error's `run` is what was saved.
+    """
+    from profkit.workflow import raise_for_ending, record_run
+
+    if isinstance(command, str):
+        raise InputError(f"give the command as a list of words, such as {command.split()!r}.")
+    options = RecordOptions(
+        device=device,
+        output=_path(output),
+        force=force,
+        push=_paths(push),
+        env=env or {},
+        timeout=timeout,
+        profiler=one_of(Profiler, profiler),
+        events=[events] if isinstance(events, str) else events,
+        frequency=frequency,
+        call_graph=one_of(CallGraph, call_graph),
+        perfetto_config=_path(perfetto_config),
+        simpleperf=None if simpleperf is None else os.fspath(simpleperf),
+        runtime_profiling=runtime_profiling,
+    )
+    viewing = LoadOptions(_paths(symbols), _path(store), source=source, source_map=source_map or {})
+    run, report = record_run([os.fspath(word) for word in command], options, viewing, Progress())
+    raise_for_ending(run)
+    return report
+
+
+def _paths(paths: Iterable[StrPath] | StrPath) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+
+
+def _path(path: StrPath | None) -> Path | None:
+    return None if path is None else Path(path)

@@ -1,0 +1,1 @@
+"""Running a benchmark on a device under the profilers, and saving what they capture."""

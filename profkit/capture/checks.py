@@ -1,0 +1,99 @@
+"""The doctor's checks. Those of the profilers record for real, since only that proves anything."""
+
+import re
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from shlex import quote
+from typing import NamedTuple
+
+from profkit.capture.connect import connect
+from profkit.capture.device import Device, last_line
+from profkit.capture.hardware import describe_cores
+from profkit.capture.options import Profiler, RecordOptions
+from profkit.capture.setup import set_up
+from profkit.capture.supervisor import supervise
+from profkit.errors import DeviceError, ProfkitError
+from profkit.ndk import find_ndk
+from profkit.progress import Progress
+from profkit.runs.folder import PERFETTO_LOG
+from profkit.symbols.lines import find_symbolizer
+
+_ENOUGH_SPACE_KIB = 500 << 10
+
+
+class Health(StrEnum):
+    OK = "ok"
+    WARN = "warn"  # Recording works, but less well.
+    FAIL = "FAIL"
+
+
+class Check(NamedTuple):
+    subject: str
+    health: Health
+    finding: str  # Ends with the fix, unless all is well.
+
+
+def run_checks(serial: str | None) -> Iterator[Check]:
+    yield from _host()
+    try:
+        device = connect(serial)
+        info = device.info
+    except ProfkitError as error:
+        yield Check("device", Health.FAIL, str(error))
+        return
+    facts = [f"{info.name} ({info.serial})", info.system, *info.abis, describe_cores(info.cores)]
+    yield Check("device", Health.OK, ", ".join(facts))
+    yield _attempt("storage", Health.FAIL, lambda: _storage(device))
+    sampler = "perf" if device.is_local else "simpleperf"
+    yield _attempt(sampler, Health.FAIL, lambda: _sampler(device))
+    if not device.is_local:
+        yield _attempt("perfetto", Health.WARN, lambda: _perfetto(device))
+
+
+def _host() -> Iterator[Check]:
+    if symbolizer := find_symbolizer():
+        yield Check("llvm-symbolizer", Health.OK, symbolizer)
+    else:
+        fix = "not found, so large binaries symbolize slowly. Install LLVM or the NDK."
+        yield Check("llvm-symbolizer", Health.WARN, fix)
+    if ndk := find_ndk():
+        yield Check("NDK", Health.OK, str(ndk))
+    else:
+        fix = "not found; only building for a phone needs it. Set ANDROID_NDK_HOME."
+        yield Check("NDK", Health.WARN, fix)
+
+
+def _attempt(subject: str, on_failure: Health, check: Callable[[], tuple[Health, str]]) -> Check:
+    try:
+        return Check(subject, *check())
+    except ProfkitError as error:
+        return Check(subject, on_failure, str(error))
+
+
+def _storage(device: Device) -> tuple[Health, str]:
+    home = quote(device.home)
+    listing = device.run(f"mkdir -p {home}; test -w {home}; df -Pk {home}", f"write to {home}")
+    found = re.search(r"(\d+)\s+\d+%", listing)
+    if not found or int(found[1]) >= _ENOUGH_SPACE_KIB:
+        return Health.OK, f"{int(found[1]) / 2**20:.1f} GiB free" if found else "writable"
+    return Health.WARN, f"only {int(found[1]) >> 10} MiB free. {device.home} may be deleted."
+
+
+def _sampler(device: Device) -> tuple[Health, str]:
+    options = RecordOptions(profiler=Profiler.SIMPLEPERF, events=["cpu-clock", "cpu-cycles"])
+    with set_up(device, ["true"], options, [], Progress()) as setup:
+        assert setup.sampling
+        finding = f"samples {', '.join(setup.sampling.events)}, {setup.sampling.call_graph} stacks"
+        trouble = [n.message for n in setup.notices if n.code != "event-fallback"]
+        return (Health.WARN, " ".join(trouble)) if trouble else (Health.OK, finding)
+
+
+def _perfetto(device: Device) -> tuple[Health, str]:
+    with set_up(
+        device, ["true"], RecordOptions(profiler=Profiler.PERFETTO), [], Progress()
+    ) as setup:
+        job, _ = setup.job()
+        if "untraced" in supervise(device, job, Progress()).stages:
+            reason = last_line(device.shell(f"cat {job.out}/{PERFETTO_LOG}").stdout)
+            raise DeviceError(f"{reason}. Try `adb shell setprop persist.traced.enable 1`.")
+    return Health.OK, "records traces"

@@ -1,0 +1,85 @@
+"""What a device is: its model, system and cores."""
+
+import re
+from itertools import groupby
+
+from profkit.runs.manifest import Core, DeviceInfo
+
+SURVEY_SCRIPT = r"""
+getprop
+echo "[machine]: [$(uname -m)]"; echo "[kernel]: [$(uname -r)]"; echo "[host]: [$(uname -n)]"
+[ -e /system/bin/linker64 ] || [ -e /system/bin/linker ] && echo '[libc]: [bionic]'
+cd /sys/devices/system/cpu && grep -sH . cpu[0-9]*/cpu_capacity cpu[0-9]*/cpufreq/cpuinfo_max_freq
+grep -E '^(processor|CPU implementer|CPU part|model name)' /proc/cpuinfo
+"""
+
+_ABIS = {"aarch64": "arm64-v8a", "armv7l": "armeabi-v7a", "armv8l": "armeabi-v7a", "i686": "x86"}
+_ARM = "0x41"
+_ARM_PARTS = {
+    "0xd03": "Cortex-A53", "0xd05": "Cortex-A55", "0xd07": "Cortex-A57", "0xd08": "Cortex-A72",
+    "0xd09": "Cortex-A73", "0xd0a": "Cortex-A75", "0xd0b": "Cortex-A76", "0xd0d": "Cortex-A77",
+    "0xd41": "Cortex-A78", "0xd44": "Cortex-X1", "0xd46": "Cortex-A510", "0xd47": "Cortex-A710",
+    "0xd48": "Cortex-X2", "0xd4d": "Cortex-A715", "0xd4e": "Cortex-X3", "0xd80": "Cortex-A520",
+    "0xd81": "Cortex-A720", "0xd82": "Cortex-X4", "0xd85": "Cortex-X925", "0xd87": "Cortex-A725",
+}  # fmt: skip
+
+
+def parse_survey(serial: str, text: str) -> DeviceInfo:
+    facts = dict(re.findall(r"^\[(.+?)\]: \[(.*)\]\r?$", text, re.MULTILINE))
+    machine = facts.get("machine", "")
+    abis = facts.get("ro.product.cpu.abilist") or facts.get("ro.product.cpu.abi")
+    sdk = facts.get("ro.build.version.sdk", "")
+    return DeviceInfo(
+        serial=serial,
+        manufacturer=facts.get("ro.product.manufacturer", ""),
+        model=facts.get("ro.product.model") or facts.get("host", ""),
+        soc=facts.get("ro.soc.model") or facts.get("ro.board.platform", ""),
+        abis=(abis or _ABIS.get(machine, machine)).split(","),
+        android=facts.get("ro.build.version.release", ""),
+        sdk=int(sdk) if sdk.isdecimal() else 0,
+        build_type=facts.get("ro.build.type", ""),
+        fingerprint=facts.get("ro.build.fingerprint", ""),
+        kernel=facts.get("kernel", ""),
+        libc=facts.get("libc", "glibc"),
+        cores=_cores(text),
+    )
+
+
+def clusters(cores: list[Core]) -> list[list[Core]]:
+    """Cores of one kind and speed, slowest kind first."""
+
+    def kind(core: Core) -> tuple[int, int, str]:
+        return core.capacity, core.max_khz, core.name
+
+    return [list(group) for _, group in groupby(sorted(cores, key=kind), kind)]
+
+
+def describe_cores(cores: list[Core]) -> str:
+    parts = []
+    for first, *others in clusters(cores):
+        speed = f"{first.max_khz / 1e6:.2f} GHz" if first.max_khz else ""
+        parts.append(" ".join(filter(None, [f"{len(others) + 1} x", first.name or "core", speed])))
+    return ", ".join(parts)
+
+
+def _cores(text: str) -> list[Core]:
+    numbers = {
+        (int(index), name): int(value)
+        for index, name, value in re.findall(r"^cpu(\d+)/(?:cpufreq/)?(\w+):(\d+)", text, re.M)
+    }
+    names = {}
+    for block in re.split(r"^(?=processor\s*:)", text, flags=re.MULTILINE)[1:]:
+        fields = dict(re.findall(r"^(.+?)\s*: (.*?)\s*$", block, re.MULTILINE))
+        parts = _ARM_PARTS if fields.get("CPU implementer") == _ARM else {}
+        name = parts.get(fields.get("CPU part", ""), fields.get("model name", ""))
+        names[int(fields["processor"])] = name
+    # A core that is offline has no entry in /proc/cpuinfo.
+    return [
+        Core(
+            index=index,
+            name=names.get(index, ""),
+            max_khz=numbers.get((index, "cpuinfo_max_freq"), 0),
+            capacity=numbers.get((index, "cpu_capacity"), 0),
+        )
+        for index in sorted({*names, *(index for index, _ in numbers)})
+    ]

@@ -1,0 +1,83 @@
+"""Linux perf, for recording this machine."""
+
+import gzip
+import os
+import re
+import shutil
+import subprocess
+from shlex import join
+
+from profkit.capture.device import Device
+from profkit.capture.options import CallGraph
+from profkit.capture.sampler import Sampler
+from profkit.errors import DeviceError
+from profkit.progress import Progress
+from profkit.readers.perfdata.unwound import PERF_SCRIPT_OPTIONS
+from profkit.runs.folder import SAMPLES, UNWOUND_STACKS, Run
+from profkit.runs.manifest import Sampling
+
+# perf copies this much stack with every sample. Its default of 8 KiB cuts the stacks of kernels
+# that keep tiles there.
+_STACK_BYTES = 32768
+_BUFFER_PAGES = (2048, 512, 256)
+
+
+class Perf(Sampler):
+    name = "perf"
+    frequency_flag = "-F"
+    unknown_event = re.compile(r"event syntax error")
+    remedy = (
+        "Allow it with `sudo sysctl kernel.perf_event_paranoid=2`; a container needs CAP_PERFMON."
+    )
+
+    def __init__(self, device: Device) -> None:
+        if (program := shutil.which("perf")) is None:
+            raise DeviceError(
+                "Linux perf is not installed. Install it (Debian: linux-perf; Ubuntu: "
+                "linux-tools-generic), or go without samples with `--profiler none`."
+            )
+        super().__init__(device, program)
+        self._buffer = next((["-m", str(n)] for n in _BUFFER_PAGES if self._may_lock(n)), [])
+
+    def options(self, sampling: Sampling) -> list[str]:
+        dwarf = sampling.call_graph == CallGraph.DWARF
+        clock = ["-k", sampling.clock] if sampling.clock else []
+        call_graph = ["--call-graph", f"dwarf,{_STACK_BYTES}" if dwarf else "fp"]
+        quiet = ["--no-buildid-cache", "--no-bpf-event"]
+        # Without --buildid-all, only binaries that were at the top of a stack get a build id.
+        return [*call_graph, *clock, *self._buffer, *quiet, "--sample-cpu", "--buildid-all"]
+
+    def complaint(self, log: str) -> str:
+        lines = [line.strip() for line in log.splitlines() if not line.startswith(("[", "Error:"))]
+        return next(filter(None, lines), "").rstrip(".")
+
+    def finish(self, run: Run, progress: Progress) -> None:
+        """Unwind now, while the binaries are still the ones that ran."""
+        sampling, samples = run.manifest.sampling, run.path / SAMPLES
+        if not (sampling and sampling.call_graph == CallGraph.DWARF and samples.exists()):
+            return
+        progress.step("Unwinding stacks")
+        with (
+            subprocess.Popen(
+                [self.program, "script", "-i", str(samples.absolute()), *PERF_SCRIPT_OPTIONS],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | {"DEBUGINFOD_URLS": ""},
+            ) as script,
+            gzip.open(run.path / UNWOUND_STACKS, "wb", compresslevel=3) as stacks,
+        ):
+            assert script.stdout
+            shutil.copyfileobj(script.stdout, stacks)
+
+    def _may_support(self, event: str) -> bool:
+        """`perf record` would silently count the clock in place of cycles."""
+        output = self.device.shell(join([self.program, "stat", "-x,", "-e", event, "true"]))
+        return "<not supported>" not in output.stderr
+
+    def _may_lock(self, pages: int) -> bool:
+        """Larger buffers lose fewer samples, but an ordinary user may lock only so much memory."""
+        trial = ["record", "-e", "cpu-clock:u", "-m", str(pages), "-B", "-N", "--no-bpf-event"]
+        return (
+            self.device.shell(join([self.program, *trial, "-o", "/dev/null", "true"])).status == 0
+        )

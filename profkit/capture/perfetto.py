@@ -1,0 +1,80 @@
+"""The system trace: perfetto's config, and whether the device can record it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from profkit.capture.device import Device
+from profkit.errors import InputError
+
+_DEFAULT_CONFIG = """
+buffers { size_kb: 65536 fill_policy: RING_BUFFER }
+write_into_file: true
+file_write_period_ms: 2500
+max_file_size_bytes: 2000000000
+data_sources { config { name: "linux.ftrace" ftrace_config {
+  ftrace_events: [
+    "ftrace/print", "sched/sched_switch", "power/cpu_frequency", "task/task_newtask",
+    "task/task_rename"
+  ]
+  atrace_apps: "*"
+  buffer_size_kb: 8192
+  compact_sched { enabled: true }
+} } }
+data_sources { config { name: "linux.process_stats" process_stats_config {
+  scan_all_processes_on_start: true
+  proc_stats_poll_ms: 1000
+} } }
+# power/cpu_frequency fires only on a change.
+data_sources { config { name: "linux.sys_stats" sys_stats_config { cpufreq_period_ms: 500 } } }
+data_sources { config { name: "track_event" } }
+"""
+_BACKSTOP_MARGIN = 300
+_LONGEST_TRACE = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Tracing:
+    config: bytes
+    can_wait: bool  # Whether perfetto can tell when tracing is live: from version 22.
+
+
+def plan_tracing(device: Device, custom: Path | None, timeout: float) -> Tracing | None:
+    """None if the device has no perfetto."""
+    config = _parse(custom)
+    if device.is_local:
+        return None
+    usage = device.shell("command -v perfetto >/dev/null || exit 127; perfetto --help 2>&1")
+    if usage.status == 127:
+        return None
+    if device.info.sdk in (28, 29):  # Its daemons may be off there.
+        device.shell(
+            '[ "$(getprop persist.traced.enable)" = 1 ] || setprop persist.traced.enable 1'
+        )
+    # The shell user may not SIGKILL perfetto, so a trace must be able to end by itself.
+    seconds = min(timeout + _BACKSTOP_MARGIN if timeout else _LONGEST_TRACE, _LONGEST_TRACE)
+    config.duration_ms = config.duration_ms or int(seconds * 1000)
+    # As bytes, a field that this perfetto is too old for is ignored. As text it would be an error.
+    return Tracing(config.SerializeToString(), "--background-wait" in usage.stdout)
+
+
+def _parse(custom: Path | None) -> Any:
+    from google.protobuf import message, text_format
+    from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TraceConfig
+
+    if custom is None:
+        return text_format.Parse(_DEFAULT_CONFIG, TraceConfig())
+    try:
+        data = custom.read_bytes()
+        try:
+            config = text_format.Parse(data.decode("utf-8-sig", "replace"), TraceConfig())
+        except text_format.ParseError as error:
+            try:
+                config = TraceConfig.FromString(data)
+            except message.DecodeError:
+                raise error from None
+    except (OSError, text_format.ParseError) as error:
+        raise InputError(f"cannot use the perfetto config {custom}: {error}") from error
+    if not config.buffers or not config.data_sources:
+        raise InputError(f"the perfetto config {custom} needs `buffers` and `data_sources`.")
+    return config

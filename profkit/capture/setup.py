@@ -1,0 +1,179 @@
+"""Everything that happens on a device before the benchmark starts: pushing and probing."""
+
+import mmap
+import os
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from shlex import join, quote
+
+from profkit import runtimes
+from profkit.capture.device import Device
+from profkit.capture.options import CallGraph, Profiler, RecordOptions
+from profkit.capture.perf import Perf
+from profkit.capture.perfetto import Tracing, plan_tracing
+from profkit.capture.sampler import Sampler
+from profkit.capture.simpleperf import Simpleperf, simpleperf_to_push, unwinding_aids
+from profkit.capture.staging import Staging, stage, stage_in_place
+from profkit.capture.supervisor import Job
+from profkit.capture.transfer import describe_file, push_files
+from profkit.errors import DeviceError, InputError
+from profkit.model.profile import Notice
+from profkit.progress import Progress
+from profkit.runs.folder import RESULTS, SAMPLES
+from profkit.runs.manifest import PushedFile, Sampling
+from profkit.symbols.finder import Finder
+
+# What killed runs left behind goes after two days, and a cached file after a month without use.
+_SWEEP = """
+find {home}/runs {home}/slots -mindepth 1 -maxdepth 1 -mmin +2880 -exec rm -rf {{}} +
+find {home}/files -type f -mmin +43200 -exec rm -f {{}} +
+find {home}/files -name '*.partial' -mmin +60 -exec rm -f {{}} +
+"""
+
+
+@dataclass
+class Setup:
+    """A command that is ready to be launched on a device, any number of times."""
+
+    device: Device
+    command: Sequence[str]
+    options: RecordOptions
+    folder: str
+    staging: Staging
+    pushed: list[PushedFile] = field(default_factory=list)
+    sampler: Sampler | None = None
+    sampling: Sampling | None = None
+    tracing: Tracing | None = None
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def work(self) -> str | None:
+        return None if self.device.is_local else f"{self.folder}/work"
+
+    def job(self, profiled: bool = True) -> tuple[Job, runtimes.Instrumentation]:
+        folder = f"{self.folder}/{secrets.token_hex(3)}"
+        extra = runtimes.Instrumentation("")
+        if profiled and self.options.runtime_profiling:
+            launch = runtimes.Launch(self.command, self._mentions, f"{folder}/out/{RESULTS}")
+            extra = runtimes.instrument(launch) or extra
+        env = {**extra.env, **self.options.env}
+        if self.work and self.staging.files:
+            env["LD_LIBRARY_PATH"] = ":".join(filter(None, [self.work, env.get("LD_LIBRARY_PATH")]))
+        sampler = []
+        if profiled and self.sampler and self.sampling:
+            sampler = self.sampler.command(self.sampling, f"{folder}/out/{SAMPLES}")
+        job = Job(
+            folder,
+            [*self.staging.command, *extra.arguments],
+            self.work,
+            env,
+            self.options.timeout,
+            sampler,
+            self.tracing if profiled else None,
+            runtimes.MAPS_FILE if extra.snapshot_maps and sampler else "",
+        )
+        return job, extra
+
+    def _mentions(self, text: str) -> bool:
+        program = self.staging.program
+        if program is None or not os.access(program, os.R_OK) or not program.stat().st_size:
+            return False
+        with (
+            program.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+        ):
+            return data.find(text.encode()) >= 0
+
+
+@contextmanager
+def set_up(
+    device: Device,
+    command: Sequence[str],
+    options: RecordOptions,
+    symbols: Sequence[Path],
+    progress: Progress,
+) -> Iterator[Setup]:
+    """Everything lives in a folder of its own on the device, which goes when the block ends."""
+    if not command:
+        raise InputError("there is no command to run. Give it after `--`.")
+    folder = f"{device.home}/runs/{secrets.token_hex(5)}"
+    if device.is_local:
+        staging = stage_in_place(command, device)
+    else:
+        staging = stage(command, device, f"{folder}/work", options.push, symbols)
+    for note in staging.notes:
+        progress.note(note)
+    setup = Setup(device, command, options, folder, staging)
+    try:
+        _prepare_tracing(setup)
+        _push_and_probe(setup, Finder(symbols), progress)
+        yield setup
+    finally:
+        with suppress(DeviceError):
+            device.shell(f"rm -rf {quote(folder)}" + _SWEEP.format(home=quote(device.home)), 20)
+
+
+@contextmanager
+def properties_set(device: Device, properties: Mapping[str, str]) -> Iterator[None]:
+    names = [] if device.is_local else list(properties)
+    before = {name: device.shell(join(["getprop", name])).stdout.strip() for name in names}
+    try:
+        for name in names:
+            device.shell(join(["setprop", name, properties[name]]))
+        yield
+    finally:
+        with suppress(DeviceError):
+            for name, value in before.items():
+                device.shell(join(["setprop", name, value]))
+
+
+def _prepare_tracing(setup: Setup) -> None:
+    device, options = setup.device, setup.options
+    if not options.profiler.traces:
+        return
+    asked = options.profiler is not Profiler.AUTO or options.perfetto_config is not None
+    if device.is_local and not asked:
+        return
+    setup.tracing = plan_tracing(device, options.perfetto_config, options.timeout)
+    if setup.tracing:
+        return
+    lack = (
+        "`-d local` records no perfetto trace"
+        if device.is_local
+        else f"{device.serial} has no perfetto"
+    )
+    if options.profiler is Profiler.PERFETTO or (asked and not device.is_local):
+        raise DeviceError(
+            f"{lack}. It comes with Android 9 and later; use `--profiler simpleperf`."
+        )
+    message = f"{lack}; fell back to samples alone. Operators marked with profkit.h still show."
+    setup.notices.append(Notice("no-perfetto", message))
+
+
+def _push_and_probe(setup: Setup, finder: Finder, progress: Progress) -> None:
+    device, options, folder = setup.device, setup.options, setup.folder
+    files = {f"{setup.work}/{name}": path for name, path in setup.staging.files.items()}
+    if options.profiler.samples and device.is_local:
+        setup.sampler = Perf(device)
+    elif options.profiler.samples:
+        setup.sampler = simpleperf = Simpleperf(device, "simpleperf")
+        if own := simpleperf_to_push(device, options.simpleperf):
+            simpleperf.program = f"{folder}/simpleperf"
+            files[simpleperf.program] = own
+            progress.note(f"using {own}")
+        if options.call_graph is CallGraph.DWARF and (
+            aids := unwinding_aids(setup.staging.files, finder)
+        ):
+            simpleperf.symfs = f"{folder}/symfs"
+            files |= {f"{simpleperf.symfs}/{name}": path for name, path in aids.items()}
+
+    setup.pushed = push_files(device, files, progress)
+    if device.is_local and (program := setup.staging.program) and os.access(program, os.R_OK):
+        setup.pushed = [describe_file(program, str(program.resolve()))]
+    if setup.sampler:
+        progress.step(f"Checking what {setup.sampler.name} can record")
+        setup.sampling = setup.sampler.probe(options, folder)
+        setup.notices += setup.sampler.notices

@@ -1,0 +1,91 @@
+"""Android's sampling profiler."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from shlex import join
+
+from profkit.capture.device import Device
+from profkit.capture.sampler import Sampler
+from profkit.errors import DeviceError, InputError
+from profkit.ndk import find_in_ndk
+from profkit.progress import Progress
+from profkit.readers.perfdata.attrs import HARDWARE_EVENTS
+from profkit.readers.perfdata.notices import cut_stacks
+from profkit.runs.folder import SAMPLER_LOG, Run
+from profkit.runs.manifest import Sampling
+from profkit.symbols.elf import Elf, is_elf, open_elf
+from profkit.symbols.finder import Finder
+
+_NDK_FOLDERS = {"arm64-v8a": "arm64", "armeabi-v7a": "arm"}
+
+
+class Simpleperf(Sampler):
+    name = "simpleperf"
+    frequency_flag = "-f"
+    unknown_event = re.compile(r"Unknown event_type")
+    remedy = (
+        "Try the NDK's copy with `--simpleperf ndk`, or `adb shell setprop security.perf_harden 0`."
+    )
+    symfs: str | None = None  # A folder on the device with files that have more unwind tables.
+
+    def options(self, sampling: Sampling) -> list[str]:
+        clock = ["--clockid", sampling.clock] if sampling.clock else []
+        symfs = ["--symfs", self.symfs] if self.symfs else []
+        return ["--call-graph", sampling.call_graph, *clock, *symfs]
+
+    def complaint(self, log: str) -> str:
+        return "; ".join(re.findall(r"^simpleperf [EF] .*?\] (.*?)\.?$", log, re.MULTILINE))
+
+    def finish(self, run: Run, progress: Progress) -> None:
+        """Before Android 14, the log is the only place that counts cut stacks."""
+        log = run.text(SAMPLER_LOG)
+        if cut := re.search(r"\(cut (\d+)\)|\(([\d,]+) with truncated stacks\)", log):
+            run.manifest.warn(*cut_stacks(int((cut[1] or cut[2]).replace(",", ""))))
+
+    def _may_support(self, event: str) -> bool:
+        name = event.partition(":")[0]
+        return name not in HARDWARE_EVENTS or name in self._hardware_events
+
+    @cached_property
+    def _hardware_events(self) -> list[str]:
+        return self.device.shell(join([self.program, "list", "hw"])).stdout.split()
+
+
+def simpleperf_to_push(device: Device, choice: str | None) -> Path | None:
+    """None if the device's own will do."""
+    if choice is None and device.shell("command -v simpleperf").status == 0:
+        return None
+    abi = device.info.abis[0]
+    if choice not in (None, "ndk"):
+        path = Path(str(choice))
+        if not is_elf(path) or Elf.read(path).abi not in device.info.abis:
+            raise InputError(f"{path} is not a simpleperf for {abi}. Give the NDK's, or `ndk`.")
+        return path
+    if bundled := find_in_ndk(f"simpleperf/bin/android/{_NDK_FOLDERS.get(abi, abi)}/simpleperf"):
+        return bundled
+    missing = "" if choice else f"{device.serial} has no simpleperf, and "
+    raise DeviceError(
+        f"{missing}no NDK with a simpleperf for {abi} was found. Set ANDROID_NDK_HOME, give a file "
+        "with --simpleperf, or go without samples with `--profiler perfetto`."
+    )
+
+
+def unwinding_aids(files: Mapping[str, Path], finder: Finder) -> dict[str, Path]:
+    """Unstripped twins, by name, of the files whose `.debug_frame` was stripped.
+
+    C code may have no other unwind table, and simpleperf unwinds on the device.
+    """
+    aids = {}
+    for name, path in files.items():
+        if is_elf(path) and not _has_debug_frame(path):
+            twins = (elf.path for elf in finder.twins(Elf.read(path)) if elf.has_code)
+            if twin := next(filter(_has_debug_frame, twins), None):
+                aids[name.rpartition("/")[2]] = twin
+    return aids
+
+
+def _has_debug_frame(path: Path) -> bool:
+    with open_elf(path) as elf:
+        return bool(elf.has_section(".debug_frame"))

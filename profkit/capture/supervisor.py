@@ -1,0 +1,194 @@
+"""The host's side of `supervise.sh`: writing its settings, and following its stages."""
+
+import io
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.resources import files
+from shlex import join, quote
+
+from profkit.capture.device import STDERR, ConnectionLostError, Device, Process, explain, last_line
+from profkit.capture.perfetto import Tracing
+from profkit.errors import DeviceError
+from profkit.progress import Progress
+from profkit.runs.folder import RESULTS, SAMPLER_LOG
+from profkit.runs.manifest import Ending
+
+HEARTBEAT = 1.0
+HOST_PATIENCE = 20  # Seconds without a heartbeat after which the device stops the benchmark.
+START_TIMEOUT = 90.0
+FINISH_TIMEOUT = 600.0  # simpleperf may have a backlog of stacks to unwind.
+RECONNECT_TIMEOUT = 10.0
+_SILENT_SIGNALS = (2, 13)  # Shells do not report SIGINT and SIGPIPE.
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: str  # On the device, for this launch alone. Its `out` folder becomes the run.
+    command: Sequence[str]
+    work: str | None  # The working folder; None leaves it alone.
+    env: Mapping[str, str]
+    timeout: float
+    sampler: Sequence[str] = ()
+    tracing: Tracing | None = None
+    maps_file: str = ""
+
+    @property
+    def out(self) -> str:
+        return f"{self.folder}/out"
+
+
+@dataclass
+class Outcome:
+    """Filled in as the stages come, so that it is worth saving whenever the launch is cut short."""
+
+    stages: dict[str, int] = field(default_factory=dict)
+    seconds: float = 0.0
+    timed_out: bool = False
+    interrupted: bool = False
+    lost: ConnectionLostError | None = None
+
+    def add(self, report: str) -> None:
+        self.stages |= {name: int(n) for name, n in re.findall(r"^(\w+) (\d+)\n", report, re.M)}
+
+    @property
+    def finished(self) -> bool:
+        return "done" in self.stages
+
+    def ending(self) -> Ending:
+        status = self.stages.get("killed", self.stages.get("exited"))
+        signal = status - 128 if status and 128 < status <= 192 else None
+        if "killed" not in self.stages and signal not in _SILENT_SIGNALS:
+            signal = None
+        return Ending(
+            status=status,
+            signal=signal,
+            timed_out=self.timed_out,
+            interrupted=self.interrupted,
+            seconds=round(self.seconds, 3),
+        )
+
+
+def supervise(device: Device, job: Job, progress: Progress) -> Outcome:
+    """Returns once nothing is running any more, or the device is out of reach.
+
+    A first KeyboardInterrupt stops the benchmark and is noted; a second one propagates.
+    """
+    _install(device, job)
+    outcome = Outcome()
+    process = device.start(f"exec sh {quote(job.folder)}/supervise.sh {quote(job.folder)}")
+    try:
+        complaints = _Follower(device, process, job, outcome, progress).follow()
+    except ConnectionLostError as error:
+        outcome.lost = error
+    finally:
+        process.close()
+    if outcome.lost:
+        progress.step("Waiting for the device to come back")
+        _catch_up(device, job, outcome)
+    elif not outcome.finished:
+        reason = explain(last_line(complaints) or "its supervisor was killed", device)
+        raise DeviceError(f"the run broke off on {device.serial}: {reason}")
+    return outcome
+
+
+def _install(device: Device, job: Job) -> None:
+    env = {**job.env, "PROFKIT_RESULTS": f"{job.out}/{RESULTS}"}
+    steps = [f"cd {quote(job.work)} || exit"] if job.work else []
+    steps += [f"export {name}={quote(value)}" for name, value in env.items()]
+    log = quote(f"{job.out}/{SAMPLER_LOG}")
+    sampler = f'{join(job.sampler)} "$@" 2>{log}' if job.sampler else '"$@"'
+    background = "--background-wait" if job.tracing and job.tracing.can_wait else "--background"
+    settings = [
+        f"sampler() {{ {sampler}; }}",
+        f"benchmark() {{ {'; '.join(steps)}; exec {join(job.command)}; }}",
+        # A pipe on this machine closes reliably, and dash's `read` has no timeout.
+        f"PATIENCE='{'' if device.is_local else f'-t {HOST_PATIENCE}'}'",
+        f"PERFETTO={background if job.tracing else ''}",
+        f"SLOTS={quote(device.home)}/slots",
+        f"MAPS={quote(job.maps_file)}",
+    ]
+    contents = {
+        # A checkout on Windows may have changed the line ends.
+        "supervise.sh": (files(__package__) / "supervise.sh").read_text("utf-8").encode(),
+        "settings.sh": "\n".join([*settings, ""]).encode(errors="surrogateescape"),
+    }
+    if job.tracing:
+        contents["trace.config"] = job.tracing.config
+    device.run(join(["mkdir", "-p", env["PROFKIT_RESULTS"], job.work or job.out]), "make a folder")
+    for name, data in contents.items():
+        device.push(io.BytesIO(data), f"{job.folder}/{name}")
+
+
+class _Follower:
+    def __init__(
+        self, device: Device, process: Process, job: Job, outcome: Outcome, progress: Progress
+    ) -> None:
+        self._device, self._process, self._job = device, process, job
+        self._outcome, self._progress = outcome, progress
+        self._report = self._complaints = ""
+        self._started: float | None = None
+        self._ended = False
+        self._deadline = time.monotonic() + START_TIMEOUT
+
+    def follow(self) -> str:
+        """Returns what the script wrote to standard error."""
+        self._progress.step("Starting the profilers" if self._job.sampler else "Starting")
+        while self._process.status is None and not self._outcome.finished:
+            try:
+                self._listen()
+            except KeyboardInterrupt:
+                if self._outcome.interrupted:
+                    raise
+                self._outcome.interrupted = True
+                self._stop("Stopping; press Ctrl-C again to leave the captures behind")
+        return self._complaints
+
+    def _listen(self) -> None:
+        stream, data = self._process.read(min(HEARTBEAT, max(self._deadline - time.monotonic(), 0)))
+        if stream == STDERR:
+            self._complaints = (self._complaints + data.decode(errors="replace"))[-4000:]
+        elif data:
+            self._report += data.decode(errors="replace")
+            self._outcome.add(self._report)
+            self._advance(time.monotonic())
+        elif self._process.status is None:
+            self._process.write(b"\n")
+        if time.monotonic() < self._deadline:
+            return
+        if self._started is None or self._ended or self._outcome.timed_out:
+            raise ConnectionLostError(
+                f"{self._device.serial} stopped answering in the middle of the run. Check the "
+                "cable, or reboot the device."
+            )
+        self._outcome.timed_out = True
+        self._stop("Stopping at the timeout")
+
+    def _advance(self, now: float) -> None:
+        stages = self._outcome.stages
+        if self._started is None and "started" in stages:
+            self._started, self._deadline = now, now + (self._job.timeout or float("inf"))
+            self._progress.step("Running the benchmark")
+        if not self._ended and stages.keys() & {"exited", "killed", "sampler"}:
+            self._ended, self._deadline = True, now + FINISH_TIMEOUT
+            self._outcome.seconds = now - (self._started or now)
+            self._progress.step("Finishing the captures")
+
+    def _stop(self, description: str) -> None:
+        self._progress.step(description)
+        self._process.write(b"stop\n")
+        if not self._ended:
+            self._deadline = time.monotonic() + START_TIMEOUT
+
+
+def _catch_up(device: Device, job: Job, outcome: Outcome) -> None:
+    """The device has stopped the benchmark by itself. If it returns, its captures can be had."""
+    if not device.comes_back(RECONNECT_TIMEOUT):
+        return
+    deadline = time.monotonic() + HOST_PATIENCE + 10
+    with suppress(DeviceError):
+        while not outcome.finished and time.monotonic() < deadline:
+            outcome.add(device.run(f"cat {quote(job.folder)}/stages", "find the run", timeout=10))
+            time.sleep(0.5)

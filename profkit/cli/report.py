@@ -1,0 +1,53 @@
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from profkit.cli.groups import option_groups
+from profkit.cli.options import Inputs, filtering, viewing
+from profkit.report.formats import ReportFormat
+
+if TYPE_CHECKING:
+    from profkit.analysis.filters import Filters
+    from profkit.loading import LoadOptions
+
+_DEFAULT_PAGE = Path("report.html")
+
+
+@option_groups(view=viewing, filters=filtering)
+def report(
+    inputs: Inputs,
+    view: "LoadOptions",
+    filters: "Filters",
+    format: Annotated[
+        ReportFormat | None,
+        Option(case_sensitive=False, help="Default: by the suffix of --output, else html."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Default: stdout; report.html for a page."),
+    ] = None,
+    top: Annotated[int, Option(min=1, metavar="N", help="Rows per text or Markdown table.")] = 15,
+) -> None:
+    """Report on saved runs or capture files: perf.data, traces, and runtimes' results."""
+    from profkit.cli.console import destination, show, shown_progress, warn_of
+    from profkit.loading import load_inputs
+    from profkit.report.report import Report
+
+    format = format or ReportFormat.of(output or _DEFAULT_PAGE)
+    if format is ReportFormat.HTML:
+        output = output or _DEFAULT_PAGE
+    to_stdout = output is None or str(output) == "-"
+    with shown_progress(log=False) as progress:
+        result = Report(load_inputs(inputs, replace(view, filters=filters), progress))
+        progress.step("Writing the report")
+        # On a terminal the warnings would otherwise appear twice.
+        own_warnings = not (to_stdout and format is ReportFormat.TEXT and sys.stdout.isatty())
+        text = result.render(format, rows=top, warnings=own_warnings)
+    with destination(output) as file:
+        file.write(text.encode(errors="replace"))
+    if format is ReportFormat.HTML and not to_stdout:
+        show(result.render("text", rows=min(top, 10), warnings=False) + f"\nReport: {output}\n")
+    warn_of(result.warnings)

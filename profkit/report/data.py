@@ -1,0 +1,123 @@
+"""The JSON report. Its keys are a contract: they may be added to, never changed."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from profkit.analysis.analyzed import Analysis
+from profkit.analysis.calltree import FunctionTime
+from profkit.analysis.diagnoses import unsymbolized
+from profkit.analysis.operators import Operator
+from profkit.analysis.spans import span_times
+from profkit.model.columns import sum_by
+from profkit.model.profile import Metric, Profile
+from profkit.model.timeline import Event
+
+FORMAT_VERSION = 1
+Json = dict[str, Any]
+
+
+def report_data(analysis: Analysis) -> Json:
+    profile, breakdown = analysis.profile, analysis.breakdown
+    return {
+        "format": FORMAT_VERSION,
+        "about": profile.about,
+        "events": [_event(analysis, event) for event in profile.events],
+        "spans": [
+            {"name": name, "async": is_async, "count": n, "total_ns": total, "self_ns": own}
+            for name, is_async, n, total, own in span_times(profile)
+        ],
+        "operators": [_operator(analysis, operator) for operator in breakdown.operators],
+        "inferences": breakdown.inferences,
+        "inference_ns": breakdown.inference_ns,
+        "remainder_ns": breakdown.remainder_ns,
+        "warmup_ns": breakdown.warmup_ns,
+        "metrics": list(map(_metric, analysis.metrics)),
+        "running": _running(profile),
+        "counters": _counters(profile),
+        "warnings": [notice._asdict() for notice in profile.warnings],
+    }
+
+
+def _event(analysis: Analysis, event: Event) -> Json:
+    profile = analysis.profile
+    samples = np.bincount(event.thread, minlength=len(profile.threads))
+    weight = sum_by(event.thread, event.weight, len(profile.threads))
+    return {
+        "name": event.name,
+        "unit": event.unit,
+        "samples": len(event),
+        "weight": int(event.weight.sum()),
+        "threads": [
+            {**profile.threads[n]._asdict(), "samples": int(samples[n]), "weight": int(weight[n])}
+            for n in np.argsort(-weight, kind="stable")
+            if samples[n]
+        ],
+        "functions": _functions(analysis.functions(event)),
+        "unsymbolized": [
+            {"binary": binary.path, "build_id": binary.build_id, "self": own}
+            for binary, own in unsymbolized(profile, event)
+        ],
+    }
+
+
+def _functions(times: list[FunctionTime]) -> list[Json]:
+    return [{**time.function._asdict(), "self": time.self, "total": time.total} for time in times]
+
+
+def _operator(analysis: Analysis, operator: Operator) -> Json:
+    return {
+        "name": operator.label.name,
+        "type": operator.type,
+        "source": operator.source,
+        "calls": operator.calls,
+        "total_ns": operator.total_ns,
+        "self_ns": operator.self_ns,
+        "warmup_ns": operator.warmup_ns,
+        "p50_ns": operator.percentile_ns(50),
+        "p95_ns": operator.percentile_ns(95),
+        "shapes": operator.label.shapes,
+        "backend": operator.label.backend,
+        "gflops": operator.gflops,
+        "events": [
+            {
+                "name": name,
+                "weight": weight,
+                "spinning": operator.spinning[name],
+                "waiting": operator.waiting[name],
+            }
+            for name, weight in operator.weights.items()
+        ],
+        "functions": _functions(analysis.functions_in(operator)),
+    }
+
+
+def _metric(metric: Metric) -> Json:
+    values = [value if math.isfinite(value) else None for value in metric.values]
+    return metric._asdict() | {"values": values}
+
+
+def _running(profile: Profile) -> list[Json]:
+    total = sum_by(profile.schedule.thread, profile.schedule.duration, len(profile.threads))
+    return [
+        {**profile.threads[n]._asdict(), "total_ns": int(total[n])}
+        for n in np.argsort(-total, kind="stable")
+        if total[n]
+    ]
+
+
+def _counters(profile: Profile) -> list[Json]:
+    return [
+        {
+            "name": counter.name,
+            "unit": counter.unit,
+            "pid": counter.pid,
+            "cpu": counter.cpu,
+            "count": len(values),
+            "min": float(values.min()),
+            "max": float(values.max()),
+        }
+        for counter in profile.counters
+        if len(values := counter.value[np.isfinite(counter.value)])
+    ]

@@ -1,0 +1,67 @@
+"""A loaded profile in each of the forms that it can take."""
+
+import json
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from profkit.errors import one_of
+from profkit.loading import Loaded
+from profkit.model.profile import Notice
+from profkit.report.data import report_data
+from profkit.report.formats import ExportFormat, ReportFormat
+from profkit.report.summary import DEFAULT_ROWS, summary_tables
+from profkit.report.tables import as_markdown, as_text
+
+
+class Report:
+    """A profile, ready to be looked at. Made by `record` and `load`."""
+
+    def __init__(self, loaded: Loaded) -> None:
+        self._loaded = loaded
+
+    @property
+    def path(self) -> Path | None:
+        """The run's folder, if this is the report of one saved run."""
+        runs = self._loaded.runs
+        return runs[0].path if len(runs) == 1 else None
+
+    @property
+    def warnings(self) -> list[Notice]:
+        """Each has a `code` and a `message`."""
+        return list(self._loaded.analysis.profile.warnings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `profkit report --format json` prints."""
+        return report_data(self._loaded.analysis)
+
+    def render(
+        self, format: str = "text", *, rows: int = DEFAULT_ROWS, warnings: bool = True
+    ) -> str:
+        """As "html", "text", "markdown" or "json". The keywords are for text and Markdown."""
+        analysis = self._loaded.analysis
+        match one_of(ReportFormat, format):
+            case ReportFormat.JSON:
+                return json.dumps(self.to_dict()) + "\n"
+            case ReportFormat.HTML:
+                from profkit.report.html import render
+
+                return render(analysis, self._loaded.listings)
+            case chosen:
+                write = as_text if chosen is ReportFormat.TEXT else as_markdown
+                tables = summary_tables(analysis, rows)
+                return write(analysis.profile.about, tables, self.warnings if warnings else [])
+
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write a report. Without a format, the suffix decides, and HTML is the default."""
+        path = Path(path)
+        path.write_bytes(self.render(format or ReportFormat.of(path)).encode(errors="replace"))
+
+    def export(self, file: BinaryIO, format: str, **options: bool) -> None:
+        """As "folded", "pprof", "chrome", "gecko" or "svg".
+
+        Folded takes the options `by_thread` and `by_operator`.
+        """
+        exporter = import_module(f"profkit.exporters.{one_of(ExportFormat, format)}")
+        exporter.write(self._loaded.analysis, file, **options)

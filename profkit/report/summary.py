@@ -1,0 +1,111 @@
+"""The tables of the text and Markdown reports: the top of each list."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from profkit.analysis.analyzed import Analysis
+from profkit.analysis.diagnoses import unsymbolized
+from profkit.analysis.operators import Breakdown, Operator
+from profkit.analysis.spans import span_times
+from profkit.model.profile import Metric
+from profkit.model.timeline import Event
+from profkit.report.tables import Table
+from profkit.report.units import quantity, share
+
+DEFAULT_ROWS = 15
+
+
+def summary_tables(analysis: Analysis, rows: int = DEFAULT_ROWS) -> Iterator[Table]:
+    breakdown = analysis.breakdown
+    if analysis.metrics:
+        yield _metrics(analysis.metrics)
+    if nodes := breakdown.operators:
+        if len(types := breakdown.by_type()) < len(nodes):
+            yield _operators("Operator types", types, breakdown, rows)
+        yield _operators("Operators", nodes, breakdown, rows)
+    elif len(analysis.profile.spans):
+        yield _spans(analysis, rows)
+    for event in filter(len, analysis.profile.events):
+        yield _functions(analysis, event, rows)
+
+
+def _metrics(metrics: list[Metric]) -> Table:
+    def row(metric: Metric) -> list[str]:
+        figures = np.percentile(metric.values, [50, 0, 95]).tolist() if metric.values else []
+        cells = [
+            quantity(value, metric.unit) for value in figures[: 3 if len(metric.values) > 1 else 1]
+        ]
+        cells += [""] * (3 - len(cells))
+        return [metric.case, metric.name, *cells, str(len(metric.values)), metric.error]
+
+    headings = ["case", "metric", ">median", ">min", ">p95", ">n", "error"]
+    return Table("Metrics", headings, list(map(row, metrics)))
+
+
+def _operators(title: str, operators: list[Operator], breakdown: Breakdown, rows: int) -> Table:
+    per = breakdown.inferences or 1
+
+    def times(self_ns: int) -> list[str]:
+        return [quantity(self_ns / per, "ns"), share(self_ns, breakdown.whole_ns)]
+
+    def row(operator: Operator) -> list[str]:
+        event = next(iter(operator.weights), "")
+        idle = [operator.spinning.get(event, 0), operator.waiting.get(event, 0)]
+        return [
+            operator.label.name,
+            *times(operator.self_ns),
+            f"{operator.calls / per:.6g}" if operator.calls else "",
+            quantity(operator.percentile_ns(50), "ns"),
+            quantity(operator.percentile_ns(95), "ns"),
+            f"{operator.gflops:.3g}" if operator.gflops else "",
+            *(share(part, operator.weights[event]) if part else "" for part in idle),
+            operator.label.backend,
+            operator.label.shapes,
+        ]
+
+    headings = ["operator", ">self", ">share", ">calls", ">p50", ">p95", ">GFLOP/s"]
+    headings += [">spinning", ">waiting", "backend", "shapes"]
+    extras = {}
+    if rest := operators[rows:]:
+        extras[f"({len(rest)} more)"] = sum(operator.self_ns for operator in rest)
+    if remainder := breakdown.remainder_ns:
+        extras["(outside operators)" if remainder > 0 else "(overlap between threads)"] = remainder
+    cells = [*map(row, operators[:rows]), *([name, *times(ns)] for name, ns in extras.items())]
+    if breakdown.inferences:
+        title += f", per inference (mean of {breakdown.inferences:,})"
+    note = (
+        "Estimated from the names of sampled functions, as CPU time." if breakdown.estimated else ""
+    )
+    return Table(title, headings, [c + [""] * (len(headings) - len(c)) for c in cells], note)
+
+
+def _spans(analysis: Analysis, rows: int) -> Table:
+    times = span_times(analysis.profile)
+    cells = [
+        [quantity(t.total_ns, "ns"), quantity(t.self_ns, "ns"), f"{t.calls:,}", t.name]
+        for t in times[:rows]
+    ]
+    return Table("Spans", [">total", ">self", ">count", "span"], cells)
+
+
+def _functions(analysis: Analysis, event: Event, rows: int) -> Table:
+    whole = int(event.weight.sum())
+    cells = [
+        [
+            share(time.self, whole),
+            quantity(time.self, event.unit),
+            share(time.total, whole),
+            time.function.binary.rpartition("/")[2],
+            time.function.name,
+        ]
+        for time in analysis.functions(event)[:rows]
+        if time.self
+    ]
+    unnamed = sum(weight for _, weight in unsymbolized(analysis.profile, event))
+    return Table(
+        f"Functions by {event.name} ({len(event):,} samples, {quantity(whole, event.unit)})",
+        [">self", ">", ">total", "binary", "function"],
+        cells,
+        f"{share(unnamed, whole)} is unsymbolized." if unnamed else "",
+    )

@@ -1,0 +1,139 @@
+"""The files of a run, and creating and opening its folder."""
+
+import json
+import re
+import shutil
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from profkit.errors import InputError
+from profkit.runs.manifest import FORMAT_VERSION, Manifest
+
+DEFAULT_PARENT = Path("traces")
+
+MANIFEST = "run.json"
+REPORT = "report.html"
+SYMBOLS = "symbols.json.gz"
+LISTINGS = "listings.json.gz"
+UNWOUND_STACKS = "perf.stacks.gz"
+# `supervise.sh` uses these names too.
+SAMPLES = "perf.data"
+TRACE = "trace.pftrace"
+STDOUT, STDERR = "stdout.txt", "stderr.txt"
+SAMPLER_LOG, PERFETTO_LOG = "sampler.log", "perfetto.log"
+RESULTS = "results"
+
+_MAX_MANIFEST_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    manifest: Manifest
+
+    @staticmethod
+    def create(output: Path | None, force: bool, manifest: Manifest) -> "Run":
+        """Saves the manifest at once, so a run that gets no further says it is incomplete."""
+        check_output(output, force)
+        if output is None:
+            output = new_folder(DEFAULT_PARENT, manifest)
+        elif force and is_run(output):
+            for old in output.iterdir():
+                shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
+        output.mkdir(parents=True, exist_ok=True)
+        try:
+            (output / MANIFEST).touch(exist_ok=False)
+        except FileExistsError:
+            raise InputError(
+                f"another recording has just taken {output}. Pick another -o."
+            ) from None
+        run = Run(output, manifest)
+        run.save()
+        return run
+
+    @staticmethod
+    def open(path: Path) -> "Run":
+        if not is_run(path):
+            inside = sorted(str(found.parent) for found in path.glob(f"*/{MANIFEST}"))
+            hint = (
+                f"Give one of the runs in it, such as {inside[-1]}." if inside else "Give a file."
+            )
+            raise InputError(f"{path} is not a saved run: it has no {MANIFEST}. {hint}")
+        try:
+            with (path / MANIFEST).open("rb") as file:
+                fields = json.loads(file.read(_MAX_MANIFEST_BYTES))
+            if (version := fields["format"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} is a run of format {version}, and this profkit reads up to "
+                    f"{FORMAT_VERSION}. Upgrade profkit."
+                )
+            return Run(path, Manifest.model_validate(fields))
+        except ValidationError as error:
+            first = error.errors()[0]
+            reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            reason = f"{type(error).__name__}: {error}"
+        raise InputError(
+            f"{path / MANIFEST} is damaged ({reason}). Its captures still open one by one."
+        )
+
+    def save(self) -> None:
+        # Pydantic's own writer refuses the surrogates that stand for a file name's stray bytes.
+        text = json.dumps(self.manifest.model_dump(), indent=2, default=lambda t: t.isoformat())
+        self.write(MANIFEST, f"{text}\n".encode())
+
+    def write(self, name: str, data: bytes) -> None:
+        """Replaces the file in one step, and never writes through a link."""
+        partial = self.path / f".{name}.partial"
+        partial.unlink(missing_ok=True)
+        partial.write_bytes(data)
+        partial.replace(self.path / name)
+
+    def file(self, name: str | Path) -> Path | None:
+        """None if it is missing, or links out of the run: runs may come from strangers."""
+        path = self.path / name
+        return path if path.is_file() and self.path.resolve() in path.resolve().parents else None
+
+    def results(self) -> list[Path]:
+        paths = sorted((self.path / RESULTS).rglob("*"))
+        return [path for path in paths if self.file(path.relative_to(self.path))]
+
+    def text(self, name: str, last_bytes: int = 1 << 16) -> str:
+        """The end of a log; empty if there is none."""
+        if (path := self.file(name)) is None:
+            return ""
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - last_bytes, 0))
+            return file.read().decode(errors="replace")
+
+
+def is_run(path: Path) -> bool:
+    return (path / MANIFEST).is_file()
+
+
+def check_output(output: Path | None, force: bool) -> None:
+    """Even --force replaces only a run, so that a slip such as `-o .` deletes nothing."""
+    if output is None or not output.exists():
+        return
+    if is_run(output):
+        if not force:
+            raise InputError(f"{output} already holds a run. Add --force to replace it.")
+    elif not output.is_dir() or any(output.iterdir()):
+        raise InputError(f"{output} exists and is not a run. Give -o a new or empty folder.")
+
+
+def new_folder(parent: Path, manifest: Manifest) -> Path:
+    program = re.sub(r"[^\w.-]+", "_", Path(manifest.command[0]).name, flags=re.ASCII)[:40]
+    name = f"{manifest.recorded.astimezone():%Y%m%d-%H%M%S}-{program}"
+    parent.mkdir(parents=True, exist_ok=True)
+    for number in count(1):
+        path = parent / (name if number == 1 else f"{name}-{number}")
+        try:
+            path.mkdir()
+            break
+        except FileExistsError:
+            continue
+    return path

@@ -1,0 +1,114 @@
+"""`run.json`: what ran, where, how it was profiled, and how it ended."""
+
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, Field
+
+from profkit import __version__
+
+FORMAT_VERSION = 1
+
+# Linux numbers, which are the device's whatever the host is.
+_SIGNALS = (
+    *("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2"),
+    *("PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG"),
+    *("XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS"),
+)
+
+
+class Core(BaseModel):
+    index: int
+    name: str = ""
+    max_khz: int = 0
+    capacity: int = 0  # The scheduler's rating; 1024 is the fastest core.
+
+
+class DeviceInfo(BaseModel):
+    serial: str
+    manufacturer: str = ""
+    model: str = ""
+    soc: str = ""
+    abis: list[str] = []  # Best first, by Android's names.
+    android: str = ""  # Empty on Linux.
+    sdk: int = 0
+    build_type: str = ""
+    fingerprint: str = ""
+    kernel: str = ""
+    libc: str = ""  # "bionic" or "glibc".
+    cores: list[Core] = []
+
+    @property
+    def name(self) -> str:
+        return f"{self.manufacturer} {self.model}".strip()
+
+    @property
+    def system(self) -> str:
+        return f"Android {self.android}" if self.android else f"Linux {self.kernel}"
+
+
+class PushedFile(BaseModel):
+    host: str
+    device: str
+    sha256: str
+    size: int
+    transferred: bool = False  # False if the device already had it.
+
+
+class Sampling(BaseModel):
+    profiler: str
+    events: list[str]
+    frequency: int
+    call_graph: str
+    clock: str
+
+
+class Ending(BaseModel):
+    status: int | None = None  # As a shell gives it: 128 plus the number of a fatal signal.
+    signal: int | None = None
+    timed_out: bool = False
+    interrupted: bool = False
+    seconds: float = 0.0  # Seen from the host, so only good to a few milliseconds.
+
+    @property
+    def failure(self) -> str:
+        """What completes "the benchmark ...", or nothing if it did well or the user stopped it."""
+        if self.interrupted:
+            return ""
+        if self.timed_out:
+            return "timed out"
+        if self.signal:
+            known = 0 < self.signal <= len(_SIGNALS)
+            name = f"SIG{_SIGNALS[self.signal - 1]}" if known else "a signal"
+            return f"was killed by {name} (signal {self.signal})"
+        return f"exited with status {self.status}" if self.status else ""
+
+
+class Warned(BaseModel):
+    code: str
+    message: str
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT_VERSION
+    profkit: str = __version__
+    complete: bool = False  # Everything that was captured is in the folder.
+    recorded: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    git_commit: str = ""
+
+    command: list[str]
+    device_command: list[str] = []
+    env: dict[str, str] = {}
+    timeout: float = 0
+    device: DeviceInfo
+    work_folder: str = ""
+    pushed: list[PushedFile] = []
+    sampling: Sampling | None = None
+    traced: bool = False
+
+    pid: int | None = None
+    ending: Ending = Ending()
+    device_error: str = ""
+    warnings: list[Warned] = []
+
+    def warn(self, code: str, message: str) -> None:
+        self.warnings.append(Warned(code=code, message=message))

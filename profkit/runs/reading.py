@@ -1,0 +1,145 @@
+"""From a saved run to one profile of its benchmark."""
+
+import gzip
+import shlex
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from profkit import runtimes
+from profkit.errors import InputError
+from profkit.inputs import read_file
+from profkit.model.columns import NONE
+from profkit.model.merge import merge
+from profkit.model.profile import Profile
+from profkit.model.timeline import Role
+from profkit.readers import perfdata
+from profkit.runs.folder import SAMPLES, STDERR, STDOUT, TRACE, UNWOUND_STACKS, Run
+from profkit.runs.manifest import Manifest
+
+
+def read_run(run: Run) -> Profile:
+    """A capture that cannot be read becomes a warning, so that the rest of the run still opens."""
+    manifest = run.manifest
+    summary = Profile(about=_about(manifest))
+    _warn_of_ending(summary, manifest)
+    for warning in manifest.warnings:
+        summary.warn(warning.code, warning.message)
+    outputs = list(filter(None, map(run.file, (STDOUT, STDERR))))
+    results = runtimes.read_results(run.results(), outputs, manifest.command)
+    profile = merge([summary, *_captures(run, summary), *results])
+    profile.about = summary.about
+
+    if manifest.pid is not None:
+        _keep_benchmark(profile, manifest.pid)
+    for binary in profile.binaries():
+        binary.path = stable_path(manifest, binary.path)
+    _warn_of_silent_sources(profile, run)
+    return profile
+
+
+def stable_path(manifest: Manifest, path: str) -> str:
+    """A pushed file goes by its own name, which is the same in every run."""
+    for file in manifest.pushed:
+        if path.endswith(f"/{file.sha256}"):  # A large file is mapped from the device's cache.
+            path = file.device
+    return path.removeprefix(f"{manifest.work_folder}/") if manifest.work_folder else path
+
+
+def _captures(run: Run, summary: Profile) -> Iterator[Profile]:
+    def read_samples(file: BinaryIO) -> Profile:
+        if (stacks := run.file(UNWOUND_STACKS)) is None:
+            return perfdata.read(file)
+        with gzip.open(stacks, "rt", encoding="utf-8", errors="replace") as lines:
+            return perfdata.read(file, lines)
+
+    for name, format in ((SAMPLES, perfdata.FORMAT._replace(read=read_samples)), (TRACE, None)):
+        if path := run.file(name):
+            try:
+                yield read_file(path, format)
+            except InputError as error:
+                summary.warn("damaged-file", str(error))
+
+
+def _keep_benchmark(profile: Profile, pid: int) -> None:
+    """Drop the launching shell's samples, and whatever other processes wrote into the trace."""
+    shell = profile.parents.get(pid)
+    pids = np.array([*(thread.pid for thread in profile.threads), NONE])
+    profile.events = [event.take(pids[event.thread] != shell) for event in profile.events]
+
+    family = {pid, *(int(p) for event in profile.events for p in np.unique(pids[event.thread]))}
+    while born := {child for child, parent in profile.parents.items() if parent in family} - family:
+        family |= born
+    # A result file's spans are the benchmark's whatever pid they carry; only a trace has strangers.
+    from_trace = np.array([label.role is Role.UNKNOWN for label in profile.labels], np.bool_)
+    own = np.isin(pids, [*family, NONE])[profile.spans.thread] | ~from_trace[profile.spans.label]
+    profile.spans = profile.spans.take(own)
+    profile.counters = [each for each in profile.counters if each.pid in (NONE, *family)]
+
+
+def _about(manifest: Manifest) -> dict[str, str]:
+    device, sampling = manifest.device, manifest.sampling
+    profilers = ["perfetto"] if manifest.traced else []
+    if sampling:
+        events = ", ".join(sampling.events)
+        rate = f"{sampling.frequency} Hz, {sampling.call_graph} stacks"
+        profilers.insert(0, f"{sampling.profiler} ({events} at {rate})")
+    facts = {
+        "Command": shlex.join(manifest.command),
+        "Device": f"{device.name} ({device.serial})",
+        "System": ", ".join(filter(None, [device.system, *device.abis[:1], device.soc])),
+        "Recorded": f"{manifest.recorded:%Y-%m-%d %H:%M %Z}",
+        "Profiler": " and ".join(profilers) or "none",
+        "Commit": manifest.git_commit[:12],
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def _warn_of_ending(profile: Profile, manifest: Manifest) -> None:
+    if failure := manifest.ending.failure:
+        profile.warn(
+            "benchmark-failed",
+            f"The benchmark {failure}, so the profile covers only part of its work. Its output is "
+            f"in the run's {STDOUT} and {STDERR}.",
+        )
+    if manifest.ending.interrupted:
+        profile.warn("interrupted", "The run was interrupted; the profile covers it until then.")
+    if not manifest.complete:
+        reason = manifest.device_error or "profkit was stopped before it had saved everything."
+        profile.warn("incomplete-run", f"The run is incomplete: {reason}")
+
+
+def _warn_of_silent_sources(profile: Profile, run: Run) -> None:
+    manifest = run.manifest
+    if not manifest.complete:
+        return
+    expected = {SAMPLES: manifest.sampling is not None, TRACE: manifest.traced}
+    for name in (name for name, wanted in expected.items() if wanted and not run.file(name)):
+        profile.warn(
+            "missing-capture", f"The run's {name} is missing. Copy the whole folder again."
+        )
+
+    profile.events = [event for event in profile.events if len(event)]
+    explained = any(notice.code in ("no-samples", "damaged-file") for notice in profile.warnings)
+    if manifest.sampling and run.file(SAMPLES) and not explained:
+        silent = len(manifest.sampling.events) - len(profile.events)
+        if not profile.events or silent > 0:
+            names = {event.name for event in profile.events}
+            missing = ", ".join(name for name in manifest.sampling.events if name not in names)
+            profile.warn(
+                "no-samples",
+                f"There are no samples of {missing}: the benchmark ran too briefly, or the event "
+                "never fired. Run more iterations, or raise --frequency.",
+            )
+    if (
+        manifest.traced
+        and run.file(TRACE)
+        and not len(profile.spans)
+        and not profile.operator_totals
+    ):
+        profile.warn(
+            "no-spans",
+            "The trace holds no spans from the benchmark, so operators are not timed. Mark them "
+            "with profkit.h or ATrace_beginSection, or record with `--profiler simpleperf`.",
+        )

@@ -1,0 +1,68 @@
+"""Recording from end to end: capture a run, then add its symbols and its page."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from profkit.analysis.filters import Filters
+from profkit.capture.options import RecordOptions
+from profkit.capture.recording import capture
+from profkit.errors import BenchmarkError, DeviceError
+from profkit.loading import LoadOptions, load_inputs
+from profkit.progress import Progress
+from profkit.report.report import Report
+from profkit.runs.folder import REPORT, STDERR, Run
+from profkit.runs.reading import stable_path
+from profkit.runs.resolved import save_listings, save_symbols
+from profkit.symbols.finder import check_symbol_path
+
+_MISSING_LIBRARY = re.compile(r'library "(\S+)" not found|(\S+): cannot open shared object')
+
+
+def record_run(
+    command: Sequence[str], options: RecordOptions, viewing: LoadOptions, progress: Progress
+) -> tuple[Run, Report]:
+    """A run that ended badly is saved and returned too; see `raise_for_ending`."""
+    libraries = viewing.elf_paths()
+    for path in libraries:
+        check_symbol_path(path)
+    run = capture(command, options, libraries, progress)
+    manifest = run.manifest
+    originals = {stable_path(manifest, file.device): Path(file.host) for file in manifest.pushed}
+    return run, finish_run(run, viewing, progress, originals)
+
+
+def finish_run(
+    run: Run, viewing: LoadOptions, progress: Progress, originals: Mapping[str, Path] | None = None
+) -> Report:
+    """Symbolize a run, and save in it what it needs to open anywhere."""
+    loaded = load_inputs([run.path], replace(viewing, filters=Filters()), progress, originals)
+    progress.step("Writing the report")
+    save_symbols(run, loaded.resolutions)
+    save_listings(run, loaded.listings)
+    report = Report(loaded)
+    run.write(REPORT, report.render("html").encode(errors="replace"))
+    return report
+
+
+def raise_for_ending(run: Run) -> None:
+    manifest = run.manifest
+    if manifest.ending.interrupted:
+        raise KeyboardInterrupt
+    kept = f"What was captured is in {run.path}."
+    if manifest.device_error:
+        raise DeviceError(f"{manifest.device_error} {kept}", run.path)
+    if failure := manifest.ending.failure:
+        raise BenchmarkError(f"the benchmark {failure}{_advice(run)}. {kept}", run.path)
+
+
+def _advice(run: Run) -> str:
+    manifest = run.manifest
+    if manifest.ending.timed_out:
+        return f" after {manifest.timeout:g} s. Raise --timeout, or run fewer iterations"
+    if missing := _MISSING_LIBRARY.search(run.text(STDERR)):
+        return f". It needs {missing[1] or missing[2]}; add that file with --push"
+    if manifest.ending.status == 127 and manifest.device.libc == "bionic":
+        return ". If the program is there, it may not be built for Android; use the NDK"
+    return ""
