@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterable
 from shlex import join
 
 from profkit.capture.device import Device
@@ -19,7 +20,12 @@ from profkit.runs.manifest import Sampling
 # perf copies this much stack with every sample. Its default of 8 KiB cuts the stacks of kernels
 # that keep tiles there.
 _STACK_BYTES = 32768
-_BUFFER_PAGES = (2048, 512, 256)
+# Larger buffers lose fewer samples, but an ordinary user may lock only so much memory.
+_BUFFERS = (["-m", "2048"], ["-m", "512"], ["-m", "256"])
+# Stack copies compress 50 to 1, but then build ids must come from the kernel (5.12 and later).
+# Without either option, only binaries that were at the top of a stack would get one.
+_STORAGE = (["-z", "--buildid-mmap"], ["--buildid-all"])
+_NO_SIDE_EFFECTS = ["--no-buildid-cache", "--no-bpf-event"]
 
 
 class Perf(Sampler):
@@ -37,15 +43,13 @@ class Perf(Sampler):
                 "linux-tools-generic), or go without samples with `--profiler none`."
             )
         super().__init__(device, program)
-        self._buffer = next((["-m", str(n)] for n in _BUFFER_PAGES if self._may_lock(n)), [])
+        self._tuning = [*self._first_accepted(_BUFFERS), *self._first_accepted(_STORAGE)]
 
     def options(self, sampling: Sampling) -> list[str]:
         dwarf = sampling.call_graph == CallGraph.DWARF
         clock = ["-k", sampling.clock] if sampling.clock else []
         call_graph = ["--call-graph", f"dwarf,{_STACK_BYTES}" if dwarf else "fp"]
-        quiet = ["--no-buildid-cache", "--no-bpf-event"]
-        # Without --buildid-all, only binaries that were at the top of a stack get a build id.
-        return [*call_graph, *clock, *self._buffer, *quiet, "--sample-cpu", "--buildid-all"]
+        return [*call_graph, *clock, *self._tuning, *_NO_SIDE_EFFECTS, "--sample-cpu"]
 
     def complaint(self, log: str) -> str:
         lines = [line.strip() for line in log.splitlines() if not line.startswith(("[", "Error:"))]
@@ -75,9 +79,7 @@ class Perf(Sampler):
         output = self.device.shell(join([self.program, "stat", "-x,", "-e", event, "true"]))
         return "<not supported>" not in output.stderr
 
-    def _may_lock(self, pages: int) -> bool:
-        """Larger buffers lose fewer samples, but an ordinary user may lock only so much memory."""
-        trial = ["record", "-e", "cpu-clock:u", "-m", str(pages), "-B", "-N", "--no-bpf-event"]
-        return (
-            self.device.shell(join([self.program, *trial, "-o", "/dev/null", "true"])).status == 0
-        )
+    def _first_accepted(self, choices: Iterable[list[str]]) -> list[str]:
+        trial = [self.program, "record", "-e", "cpu-clock:u", *_NO_SIDE_EFFECTS, "-o", "/dev/null"]
+        accepted = (c for c in choices if self.device.shell(join([*trial, *c, "true"])).status == 0)
+        return next(accepted, [])

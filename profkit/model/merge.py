@@ -68,6 +68,8 @@ def _absorb(whole: Profile, part: Profile, shift: int) -> None:
     whole.counters += [replace(counter, time=counter.time + shift) for counter in part.counters]
 
     whole.metrics += part.metrics
+    whole.launches += part.launches
+    whole.setting = part.setting | whole.setting
     whole.operator_totals = whole.operator_totals or part.operator_totals
     whole.one_clock &= part.one_clock
     whole.parents |= part.parents

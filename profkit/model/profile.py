@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from profkit.model.code import Binary, Location
 from profkit.model.columns import NONE, Ids
+from profkit.model.conditions import Conditions
 from profkit.model.stacks import StackTable
 from profkit.model.timeline import Counter, Event, Schedule, SpanLabel, Spans, Thread
 
@@ -28,6 +29,17 @@ class Metric(NamedTuple):
     unit: str  # Times are in "ns" and sizes in "bytes".
     values: tuple[float, ...]  # In the order measured.
     error: str = ""  # Why a case has no values.
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One start of the benchmark's process."""
+
+    profiled: bool  # If so its times include the profilers' overhead.
+    metrics: tuple[Metric, ...] = ()  # What this launch alone reported.
+    before: Conditions = field(default_factory=Conditions)
+    after: Conditions = field(default_factory=Conditions)
+    throttled: bool = False
 
 
 class OperatorTotal(NamedTuple):
@@ -58,7 +70,12 @@ class Profile:
     operator_totals: OperatorTotals | None = None
     schedule: Schedule = field(default_factory=Schedule)
     counters: list[Counter] = field(default_factory=list)
+    # With unprofiled launches, `metrics` holds their values end to end, and the samples and spans
+    # are those of the profiled one. Only saved runs have launches.
     metrics: list[Metric] = field(default_factory=list)
+    launches: list[Launch] = field(default_factory=list)
+    # What should be alike in runs that are compared: "device", "cores", "threads", "launch mode".
+    setting: dict[str, str] = field(default_factory=dict)
 
     # "boottime", "monotonic", "monotonic_raw" or "realtime"; empty for a private clock.
     clock: str = ""

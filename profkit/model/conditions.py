@@ -1,0 +1,17 @@
+"""The state of a device that decides how fast it runs."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """A reading of the device. What it does not let the shell read is None or empty."""
+
+    temperature: float | None = None  # °C, of the hottest CPU sensor or else the battery.
+    sensor: str = ""
+    thermal_status: int | None = None  # Android's: 0 is none, and anything above is throttling.
+    battery_percent: int | None = None
+    # By the first core of each cluster.
+    governors: dict[int, str] = field(default_factory=dict)
+    clocks_khz: dict[int, int] = field(default_factory=dict)
+    clock_limits_khz: dict[int, int] = field(default_factory=dict)
