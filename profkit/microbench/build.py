@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from profkit.microbench import wheel
 from profkit.microbench.cache import cached, location
 from profkit.microbench.tools import run_tool
 from profkit.ndk import find_in_ndk
+from profkit.progress import Progress
 
 NATIVE = Path(__file__).parents[1] / "native"
 """Holds profkit.h and the runner's sources."""
@@ -20,20 +21,24 @@ NATIVE = Path(__file__).parents[1] / "native"
 RUNNER = "profkit_executorch"
 
 _SOURCES = NATIVE / "executorch"
-_ANDROID_ABIS = {"aarch64": "arm64-v8a", "arm": "armeabi-v7a", "x86_64": "x86_64", "x86": "x86"}
 _ANDROID_PLATFORM = "android-26"  # What ExecuTorch's own Android build uses.
 
 
 class Target(NamedTuple):
-    machine: str  # "aarch64", "arm", "x86_64" or "x86".
-    bionic: bool  # Android's C library, which the wheel's libraries cannot run on.
+    abi: str  # By Android's name, even for Linux.
+    bionic: bool = False  # Android's C library, which the wheel's libraries cannot run on.
+
+    @property
+    def machine(self) -> str:
+        """As Linux names it."""
+        return "aarch64" if self.abi == "arm64-v8a" else self.abi
 
 
 def build_runner(
     target: Target,
+    progress: Progress,
     checkout: Path | None = None,
     cmake_arguments: Sequence[str] = (),
-    progress: Callable[[str], None] = lambda step: None,
 ) -> Path:
     """Returns the executable. The shared libraries that it needs are beside it."""
     if checkout:
@@ -48,12 +53,12 @@ def build_runner(
     return _from_wheel(target, cmake_arguments, progress)
 
 
-def _from_wheel(target: Target, extra: Sequence[str], progress: Callable[[str], None]) -> Path:
+def _from_wheel(target: Target, extra: Sequence[str], progress: Progress) -> Path:
     arguments = [*_toolchain(target), *extra]
     package, version = wheel.find_package(target.machine, progress)
 
     def build(folder: Path) -> None:
-        progress(f"Building the runner for {target.machine} (once)")
+        progress.step(f"Building the runner for {target.machine} (once)")
         with tempfile.TemporaryDirectory() as work:
             _cmake(Path(work), [f"-DEXECUTORCH_PACKAGE={package.as_posix()}", *arguments], folder)
 
@@ -64,7 +69,7 @@ def _from_wheel(target: Target, extra: Sequence[str], progress: Callable[[str], 
 
 
 def _from_checkout(
-    target: Target, checkout: Path, extra: Sequence[str], progress: Callable[[str], None]
+    target: Target, checkout: Path, extra: Sequence[str], progress: Progress
 ) -> Path:
     """Always builds, in a folder that is kept: whoever has a checkout may be editing kernels."""
     _check_checkout(checkout)
@@ -75,7 +80,7 @@ def _from_checkout(
         *extra,
     ]
     folder = location("checkouts", (str(_SOURCES), arguments))
-    progress(f"Building ExecuTorch and the runner for {target.machine} (slow the first time)")
+    progress.step(f"Building ExecuTorch and the runner for {target.machine} (slow the first time)")
     _cmake(folder / "build", arguments, folder)
     return folder / RUNNER
 
@@ -101,7 +106,7 @@ def _toolchain(target: Target) -> list[str]:
             )
         return [
             f"-DCMAKE_TOOLCHAIN_FILE={toolchain.as_posix()}",
-            f"-DANDROID_ABI={_ANDROID_ABIS[target.machine]}",
+            f"-DANDROID_ABI={target.abi}",
             f"-DANDROID_PLATFORM={_ANDROID_PLATFORM}",
         ]
     if wheel.is_host(target.machine):

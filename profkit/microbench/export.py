@@ -1,14 +1,17 @@
 """One-operator models on disk. Each is exported once; after that, torch is not even imported."""
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
 from profkit.errors import InputError
+from profkit.microbench.bench import Point
 from profkit.microbench.cache import cached
 from profkit.microbench.operation import Operation
+from profkit.progress import Progress
 
 _NEEDS_EXTRA = (
     "exporting an operator needs torch and executorch ({}). Install profkit's `export` extra: "
@@ -22,19 +25,44 @@ class Exported(NamedTuple):
     delegated: bool
 
 
-def export(operation: Operation, progress: Callable[[str], None] = lambda step: None) -> Exported:
-    def write(folder: Path) -> None:
-        progress(f"Exporting {operation.expression} on {operation.shapes} for {operation.backend}")
-        from profkit.microbench.lowering import lower
-
-        program, flops, delegated = lower(operation)
-        (folder / "op.pte").write_bytes(program)
-        (folder / "op.json").write_text(json.dumps({"flops": flops, "delegated": delegated}))
-
+def check_exporter() -> list[str]:
+    """Returns the versions of what exports."""
     try:
-        versions = [metadata.version(name) for name in ("torch", "executorch")]
-        exporter = Path(__file__).with_name("lowering.py").read_bytes()
-        folder = cached("models", (operation, versions, exporter), write)
-    except ImportError as error:
-        raise InputError(_NEEDS_EXTRA.format(error)) from error
-    return Exported(folder / "op.pte", **json.loads((folder / "op.json").read_text()))
+        return [metadata.version(name) for name in ("torch", "executorch")]
+    except metadata.PackageNotFoundError as error:
+        raise InputError(_NEEDS_EXTRA.format(f"{error.name} is missing")) from error
+
+
+def export(operation: Operation, progress: Progress) -> Exported:
+    # The name is what a report's command line shows of the operation.
+    words = (operation.expression[:60], operation.shapes[:80], operation.dtypes, operation.backend)
+    name = re.sub(r"[^\w.]+", "-", " ".join(words), flags=re.ASCII).strip("-.") + ".pte"
+
+    def write(folder: Path) -> None:
+        progress.step(f"Exporting {name}")
+        try:
+            from profkit.microbench.lowering import lower
+        except (ImportError, OSError) as error:
+            raise InputError(_NEEDS_EXTRA.format(error)) from error
+        program, flops, delegated = lower(operation)
+        (folder / name).write_bytes(program)
+        (folder / "facts.json").write_text(json.dumps({"flops": flops, "delegated": delegated}))
+
+    exporter = Path(__file__).with_name("lowering.py").read_bytes()
+    folder = cached("models", (operation, name, check_exporter(), exporter), write)
+    return Exported(folder / name, **json.loads((folder / "facts.json").read_text()))
+
+
+def export_points(
+    operation: Operation, threads: Sequence[int | None], progress: Progress
+) -> list[Point]:
+    model, flops, delegated = export(operation, progress)
+    refused = operation.backend != "portable" and not delegated
+    if refused:
+        progress.note(
+            f"{operation.backend} did not take {operation.expression} on {operation.shapes} "
+            f"({operation.dtypes}), so it runs undelegated. It needs weights to be constant: add "
+            "`:const` to their --input."
+        )
+    settings = {"shapes": operation.shapes, "dtype": operation.dtypes, "backend": operation.backend}
+    return [Point(model, n, settings, flops, "not delegated" if refused else "") for n in threads]

@@ -4,12 +4,12 @@ import platform
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
 from profkit.microbench.cache import cached
 from profkit.microbench.tools import run_tool
+from profkit.progress import Progress
 
 VERSION = "1.5.1"
 """The first release whose wheel has the C++ libraries. Keep it equal to the `export` extra's."""
@@ -21,7 +21,7 @@ def is_host(machine: str) -> bool:
     return sys.platform == "linux" and platform.machine() == machine
 
 
-def find_package(machine: str, progress: Callable[[str], None]) -> tuple[Path, str]:
+def find_package(machine: str, progress: Progress) -> tuple[Path, str]:
     """The `executorch` folder of a wheel for `machine`, and its version."""
     installed = next(iter(metadata.distributions(name="executorch")), None)
     if installed and is_host(machine):
@@ -30,7 +30,7 @@ def find_package(machine: str, progress: Callable[[str], None]) -> tuple[Path, s
             return folder, installed.version
 
     def download(folder: Path) -> None:
-        progress(f"Downloading ExecuTorch {VERSION} for {machine} (once)")
+        progress.step(f"Downloading ExecuTorch {VERSION} for {machine} (once)")
         _download(machine, folder)
 
     return cached("executorch", (VERSION, machine), download) / "executorch", VERSION

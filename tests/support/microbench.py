@@ -5,6 +5,7 @@ import platform
 import pytest
 
 from profkit.microbench.build import Target, build_runner
+from profkit.progress import Progress
 from tests.support import needs
 
 
@@ -18,7 +19,7 @@ def microbench_cache():
 
 @pytest.fixture(scope="module")
 def runner(microbench_cache):
-    return build_runner(Target(platform.machine(), bionic=False))
+    return build_runner(Target(platform.machine()), Progress())
 
 
 def needs_export():

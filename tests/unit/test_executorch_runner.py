@@ -12,6 +12,7 @@ from profkit.analysis.spans import enclosing
 from profkit.inputs import read_file
 from profkit.microbench.build import NATIVE
 from profkit.model.timeline import Role, SpanLabel
+from profkit.runtimes.executorch.program import read_methods
 from tests.support import needs
 from tests.support.microbench import microbench_cache, needs_export, runner  # noqa: F401
 
@@ -100,6 +101,14 @@ def test_kernels_have_names_shapes_and_the_flops_that_pytorch_counts(run, models
     assert sum(label.flops for label in labels.values()) == counter.get_total_flops()
 
 
+@pytest.mark.parametrize("model", ["portable.pte", "xnnpack.pte"])
+def test_nodes_are_labelled_as_for_an_etdump_so_that_the_two_compare(run, models, model):
+    [planned] = read_methods(models.folder / model)
+    seen = operators(run(model))
+    for label in planned.values():
+        assert seen[label.name]._replace(backend="") == label._replace(backend="", bytes=0)
+
+
 def test_a_delegates_operators_nest_inside_their_own_call(run):
     profile = run("xnnpack.pte").profile
     labels = [profile.labels[number] for number in profile.spans.label]
@@ -149,7 +158,7 @@ def test_smaller_dynamic_inputs_get_bounds_and_no_flops(run, tmp_path):
         return next((each.shapes, each.flops) for each in label.values() if each.type == "mm.out")
 
     assert product() == ("8x3, 3x2 -> 8x2", 96)
-    assert product(saved(tmp_path, np.ones((2, 3), np.float32))) == ("up to 8x3, 3x2 -> 8x2", 0)
+    assert product(saved(tmp_path, np.ones((2, 3), np.float32))) == ("at most 8x3, 3x2 -> 8x2", 0)
 
 
 def test_warm_up_iterations_and_metrics_are_as_asked(run):

@@ -9,8 +9,11 @@ import pytest
 from profkit.errors import InputError
 from profkit.microbench.build import RUNNER, Target, build_runner
 from profkit.microbench.cache import cached
+from profkit.progress import Progress
 
-ANDROID = Target("aarch64", bionic=True)
+
+def build_for_android(*arguments):
+    return build_runner(Target("armeabi-v7a", bionic=True), Progress(), *arguments)
 
 
 @pytest.fixture(autouse=True)
@@ -47,30 +50,30 @@ def fake_cmake(folder, body):
 
 def test_android_needs_a_checkout():
     with pytest.raises(InputError, match=r"no libraries for Android.*--executorch"):
-        build_runner(ANDROID)
+        build_for_android()
 
 
 def test_each_missing_part_of_an_android_build_is_named(checkout, tmp_path):
     with pytest.raises(InputError, match="not an ExecuTorch checkout"):
-        build_runner(ANDROID, tmp_path)
+        build_for_android(tmp_path)
     with pytest.raises(InputError, match="no NDK"):
-        build_runner(ANDROID, checkout)
+        build_for_android(checkout)
     with pytest.raises(InputError, match="folder named executorch"):
-        build_runner(ANDROID, renamed := checkout.rename(tmp_path / "et"))
+        build_for_android(renamed := checkout.rename(tmp_path / "et"))
     (renamed / "third-party/flatbuffers/CMakeLists.txt").unlink()
     with pytest.raises(InputError, match="git submodule update"):
-        build_runner(ANDROID, renamed)
+        build_for_android(renamed)
 
 
 def test_a_missing_cmake_is_named(checkout, toolchain):
     with pytest.raises(InputError, match="cmake is not on PATH"):
-        build_runner(ANDROID, checkout)
+        build_for_android(checkout)
 
 
 def test_an_android_build_gets_the_ndk_the_abi_and_the_users_options(checkout, toolchain, tmp_path):
     log = tmp_path / "log"
     fake_cmake(tmp_path, f"print(json.dumps(sys.argv), file=open({str(log)!r}, 'a'))")
-    runner = build_runner(Target("arm", True), checkout, ["-DEXECUTORCH_BUILD_VULKAN=ON"])
+    runner = build_for_android(checkout, ["-DEXECUTORCH_BUILD_VULKAN=ON"])
     configure, _, install = map(json.loads, log.read_text().splitlines())
     assert {
         f"-DCMAKE_TOOLCHAIN_FILE={toolchain}",
@@ -84,7 +87,7 @@ def test_an_android_build_gets_the_ndk_the_abi_and_the_users_options(checkout, t
 def test_a_failed_build_shows_what_cmake_said(checkout, toolchain, tmp_path):
     fake_cmake(tmp_path, "sys.exit('No module named torchgen')")
     with pytest.raises(InputError, match="No module named torchgen"):
-        build_runner(ANDROID, checkout)
+        build_for_android(checkout)
 
 
 def test_an_entry_is_filled_once_and_an_interrupted_one_leaves_nothing(tmp_path):

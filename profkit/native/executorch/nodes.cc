@@ -16,40 +16,23 @@ namespace {
 
 // Field positions and union tags, from ExecuTorch's schema/program.fbs.
 enum { kProgramPlans = 1 };
-enum { kPlanName = 0, kPlanValues = 2, kPlanChains = 5, kPlanOperators = 6, kPlanDelegates = 7 };
+enum { kPlanName = 0, kPlanValues = 2, kPlanInputs = 3 };
+enum { kPlanChains = 5, kPlanOperators = 6, kPlanDelegates = 7 };
 enum { kChainInstructions = 2 };
 enum { kTag = 0, kUnion = 1 };  // Of both EValue and Instruction.
-enum { kBoolTag = 3, kTensorTag = 5, kTensorListTag = 10 };
+enum { kBoolTag = 3, kTensorTag = 5, kTensorListTag = 10, kOptionalTensorListTag = 11 };
 enum { kKernelCallTag = 1, kDelegateCallTag = 2 };
 enum { kCallee = 0, kCallArguments = 1 };
 enum { kOperatorName = 0, kOperatorOverload = 1 };
-enum { kTensorSizes = 2, kTensorDynamism = 8 };
+enum { kTensorSizes = 2, kTensorBuffer = 5, kTensorDynamism = 8 };
 enum { kOnlyField = 0 };  // A Bool's value, a TensorList's items, a delegate's id.
 
 // From kernels/optimized/optimized.yaml in ExecuTorch 1.5. The rest fall back to portable kernels.
-const std::set<std::string> kOptimized = {"_fft_c2r.out",
-                                          "_fft_r2c.out",
-                                          "_log_softmax.out",
-                                          "add.out",
-                                          "add.Scalar_out",
-                                          "bmm.out",
-                                          "div.out",
-                                          "div.Scalar_out",
-                                          "elu.out",
-                                          "exp.out",
-                                          "gelu.out",
-                                          "grid_sampler_2d.out",
-                                          "le.Scalar_out",
-                                          "le.Tensor_out",
-                                          "linear.out",
-                                          "mm.out",
-                                          "mul.out",
-                                          "mul.Scalar_out",
-                                          "native_layer_norm.out",
-                                          "sub.out",
-                                          "sub.Scalar_out",
-                                          "sum.IntList_out",
-                                          "where.self_out"};
+constexpr std::string_view kOptimized =
+    " _fft_c2r.out _fft_r2c.out _log_softmax.out add.out add.Scalar_out bmm.out div.out"
+    " div.Scalar_out elu.out exp.out gelu.out grid_sampler_2d.out le.Scalar_out le.Tensor_out"
+    " linear.out mm.out mul.out mul.Scalar_out native_layer_norm.out sub.out sub.Scalar_out"
+    " sum.IntList_out where.self_out ";
 
 using Indices = std::vector<int32_t>;  // Into a plan's values.
 
@@ -60,7 +43,8 @@ uint64_t product(const Shape& shape, size_t first = 0) {
 }
 
 std::string kernel_library(const std::string& space, const std::string& type) {
-  if (space == "aten") return kOptimized.count(type) ? "optimized" : "portable";
+  bool optimized = kOptimized.find(" " + type + " ") != kOptimized.npos;
+  if (space == "aten") return optimized ? "optimized" : "portable";
   if (space == "executorch_prim" || space == "dim_order_ops") return "portable";
   return space == "quantized_decomposed" ? "quantized" : space;
 }
@@ -70,9 +54,12 @@ class Plan {
   explicit Plan(const Table& plan)
       : values_(plan.tables(kPlanValues)),
         operators_(plan.tables(kPlanOperators)),
-        delegates_(plan.tables(kPlanDelegates)) {}
+        delegates_(plan.tables(kPlanDelegates)) {
+    for (int32_t input : plan.scalars<int32_t>(kPlanInputs)) written_.insert(input);
+  }
 
-  Node describe(const Table& instruction) const {
+  // Takes the instructions in order.
+  Node describe(const Table& instruction) {
     uint8_t tag = instruction.scalar<uint8_t>(kTag);
     if (tag != kKernelCallTag && tag != kDelegateCallTag) return {};
     Table call = instruction.table(kUnion);
@@ -80,8 +67,10 @@ class Plan {
     Indices arguments = call.scalars<int32_t>(kCallArguments);
     Node node = tag == kKernelCallTag ? kernel(operators_.at(callee), arguments)
                                       : delegate(delegates_.at(callee), arguments);
-    for (int32_t tensor : tensors_in(arguments))
+    for (int32_t tensor : tensors_in(arguments)) {
       node.resizable |= value(tensor).scalar<uint8_t>(kTensorDynamism) != 0;
+      written_.insert(tensor);
+    }
     return node;
   }
 
@@ -99,21 +88,29 @@ class Plan {
     Indices outputs = tensors_in({arguments.back()});
     arguments.pop_back();
     Indices inputs = tensors_in(arguments);
-    if (inputs.size() >= outputs.size() &&
+    if (inputs.size() > outputs.size() &&
         std::equal(outputs.rbegin(), outputs.rend(), inputs.rbegin()))
       inputs.resize(inputs.size() - outputs.size());
-    node.shapes = shapes(inputs);
-    if (!outputs.empty()) {
-      node.shapes += (inputs.empty() ? "-> " : " -> ") + shapes(outputs);
+    node.shapes = signature(inputs, outputs);
+    if (!outputs.empty())
       node.flops = 2 * multiply_adds(base, arguments, product(shape(outputs[0])));
-    }
     return node;
   }
 
-  // The file does not say where a delegate's inputs end and its outputs start.
+  // Nothing marks where a delegate's outputs start, but nothing has written them yet.
   Node delegate(const Table& backend, const Indices& arguments) const {
+    Indices inputs, outputs;
+    for (int32_t tensor : tensors_in(arguments)) {
+      bool constant = value(tensor).scalar<uint32_t>(kTensorBuffer) != 0;
+      (constant || written_.count(tensor) ? inputs : outputs).push_back(tensor);
+    }
     std::string id = backend.string(kOnlyField);
-    return {true, id, shapes(tensors_in(arguments)), id == "XnnpackBackend" ? "XNNPACK" : id};
+    return {true, id, signature(inputs, outputs), id == "XnnpackBackend" ? "XNNPACK" : id};
+  }
+
+  std::string signature(const Indices& inputs, const Indices& outputs) const {
+    if (outputs.empty()) return shapes(inputs);
+    return shapes(inputs) + (inputs.empty() ? "-> " : " -> ") + shapes(outputs);
   }
 
   uint64_t multiply_adds(const std::string& op, const Indices& arguments, uint64_t outputs) const {
@@ -131,8 +128,9 @@ class Plan {
     Indices tensors;
     for (int32_t index : arguments) {
       if (tag(index) == kTensorTag) tensors.push_back(index);
-      if (tag(index) != kTensorListTag) continue;
-      for (int32_t item : value(index).scalars<int32_t>(kOnlyField)) tensors.push_back(item);
+      if (tag(index) != kTensorListTag && tag(index) != kOptionalTensorListTag) continue;
+      for (int32_t item : value(index).scalars<int32_t>(kOnlyField))
+        if (item >= 0 && tag(item) == kTensorTag) tensors.push_back(item);
     }
     return tensors;
   }
@@ -148,6 +146,7 @@ class Plan {
   Shape shape(int32_t index) const { return value(index).scalars<int32_t>(kTensorSizes); }
 
   std::vector<Table> values_, operators_, delegates_;
+  std::set<int32_t> written_;
 };
 
 // Mapped, since only the program at the start is looked at, and never the weights behind it.

@@ -44,7 +44,7 @@ void SpanTracer::describe(const std::vector<Chain>& chains, bool resized) {
       bool exact = !(resized && node.resizable);
       instructions[index].label.emplace(node.type + " #" + std::to_string(index),
                                         node.is_delegate ? PROFKIT_DELEGATE : PROFKIT_OPERATOR,
-                                        node.type, exact ? node.shapes : "up to " + node.shapes,
+                                        node.type, exact ? node.shapes : "at most " + node.shapes,
                                         node.backend, exact ? node.flops : 0);
     }
   }

@@ -1,0 +1,129 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from profkit.capture.options import RecordOptions
+from profkit.cli.groups import option_groups
+from profkit.cli.options import Paths, Words, recording, viewing
+from profkit.microbench.options import RunnerOptions, check_model, thread_counts
+
+if TYPE_CHECKING:
+    from profkit.loading import LoadOptions
+    from profkit.microbench.bench import Point
+    from profkit.progress import Progress
+
+Threads = Annotated[
+    Words, Option(metavar="N[,N...]", help="Several make a sweep. Default: ExecuTorch's choice.")
+]
+
+
+def running(
+    warmup: Annotated[
+        int | None, Option(metavar="N", min=0, help="Inferences before measuring. Default: 3.")
+    ] = None,
+    iterations: Annotated[
+        int | None, Option(metavar="N", min=1, help="Measure at least this many. Default: 10.")
+    ] = None,
+    min_time: Annotated[
+        float | None,
+        Option(metavar="SECONDS", min=0, help="And this long. Default: 2, or 0 with --iterations."),
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", min=0, help="For random inputs.")] = None,
+    operators: Annotated[bool, Option(help="Time each operator, with the event tracer.")] = True,
+    save_outputs: Annotated[
+        bool, Option("--save-outputs", help="Keep the first inference's tensors in results/.")
+    ] = False,
+    prebuilt: Annotated[
+        Path | None, Option("--runner", metavar="FILE", help="A runner that is already built.")
+    ] = None,
+    executorch: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            envvar="PROFKIT_EXECUTORCH",
+            help="Build against this ExecuTorch checkout. Android needs one.",
+        ),
+    ] = None,
+    cmake: Annotated[
+        Words, Option(metavar="-DNAME=VALUE", help="An option for building the runner.")
+    ] = None,
+) -> RunnerOptions:
+    return RunnerOptions(
+        prebuilt=prebuilt,
+        checkout=executorch,
+        cmake_arguments=cmake or [],
+        seed=seed,
+        warmup=warmup,
+        iterations=iterations,
+        min_time=min_time,
+        operators=operators,
+        save_outputs=save_outputs,
+    )
+
+
+@option_groups(runner=running, options=recording, view=viewing)
+def model(
+    models: Annotated[list[Path], Argument(metavar="MODEL.pte...", help="Several make a sweep.")],
+    runner: RunnerOptions,
+    options: RecordOptions,
+    view: "LoadOptions",
+    inputs: Annotated[
+        Paths,
+        Option("--input", metavar="FILE.npy", help="The next tensor input. Default: random."),
+    ] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="Default: forward.")] = None,
+    data: Annotated[Paths, Option(metavar="FILE.ptd", help="Weights outside the model.")] = None,
+    threads: Threads = None,
+) -> None:
+    """Build the ExecuTorch runner for the device, and record a model with it."""
+    from dataclasses import replace
+
+    from profkit.microbench.bench import Point
+
+    for path in models:
+        check_model(path)
+    runner = replace(runner, method=method, inputs=inputs or [], data=data or [])
+    counts = thread_counts(threads or [])
+    distinct = len({path.name for path in models}) == len(models)
+    points = [
+        Point(path, count, {"model": path.name if distinct else str(path)})
+        for path in dict.fromkeys(models)
+        for count in counts
+    ]
+    record_points("", len(points), lambda progress: points, runner, options, view)
+
+
+def record_points(
+    title: str,
+    count: int,
+    make_points: Callable[["Progress"], list["Point"]],
+    runner: RunnerOptions,
+    options: RecordOptions,
+    view: "LoadOptions",
+) -> None:
+    """One point is an ordinary run, and more are a sweep. Making them may be slow, so it waits
+    until the folder, the device and the runner have proved sound."""
+    from profkit.cli.console import show, shown_progress
+    from profkit.cli.record import show_run
+    from profkit.microbench.bench import Bench
+    from profkit.microbench.sweep import PAGE, check_folder, run_sweep
+    from profkit.report.tables import as_text
+    from profkit.runs.folder import check_output
+    from profkit.workflow import raise_for_ending
+
+    (check_output if count == 1 else check_folder)(options.output, options.force)
+    with shown_progress() as progress:
+        bench = Bench(runner, options, view, progress)
+        points = make_points(progress)
+        if count == 1:
+            run, report = bench.record(points[0])
+        else:
+            sweep = run_sweep(bench, title, points)
+    if count == 1:
+        show_run(run, report)
+        raise_for_ending(run)
+    else:
+        show(f"\n{as_text({}, [sweep.table()], [])}\nChart: {sweep.folder / PAGE}\n")
+        sweep.raise_for_failures()
