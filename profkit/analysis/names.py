@@ -12,7 +12,7 @@ _JAVA_METHOD = re.compile(r"(?:[a-z_]\w*\.)+([A-Z][\w$-]*\.[\w$<>-]+)")
 
 
 def short_name(name: str) -> str:
-    """`void a::b::C<int>::f(int) const` becomes `C::f`, and `java.util.Map.get` becomes `Map.get`."""
+    """`void a::b::C<int>::f(int) const` gives `C::f`; `java.util.Map.get` gives `Map.get`."""
     if java := _JAVA_METHOD.fullmatch(name):
         return java[1]
     if "::" not in name and not re.search(r"[\w>]\(", name):

@@ -48,8 +48,7 @@ class PageCode:
                 "function": functions[Function(listing.function, listing.binary)],
                 "functions": sorted(sampled),
                 "first": first,
-                # A script's numbers cannot hold a 64-bit address.
-                "instructions": [(f"{i.address:x}", i.text, i.lines) for i in listing.instructions],
+                "instructions": _instruction_rows(listing),
                 "files": [file._asdict() for file in listing.files],
             }
             for listing, first, sampled in zip(self._listings, self._first, inside, strict=False)
@@ -63,3 +62,12 @@ class PageCode:
         if after and place.vaddr < instructions[after - 1][1]:
             return instructions[after - 1][2]
         return NONE
+
+
+def _instruction_rows(listing: Listing) -> list[tuple[object, ...]]:
+    """The address, as text since a script's numbers lack 64 bits; text; lines; a gap before it."""
+    ends = [None, *(each.address + each.size for each in listing.instructions)]
+    return [
+        (f"{each.address:x}", each.text, each.lines, end not in (None, each.address))
+        for each, end in zip(listing.instructions, ends, strict=False)
+    ]

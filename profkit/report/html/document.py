@@ -23,7 +23,7 @@ def document(title: str, entry: str, make_data: Callable[[], Data], *, charts: b
         # Compressing plotly releases the GIL and takes about as long as making a large run's data.
         plotly = pool.submit(_plotly if charts else str)
         data = pack(make_data())
-        template = jinja2.Template(_asset("page.html.j2"), autoescape=True)
+        template: jinja2.Template = jinja2.Template(_asset("page.html.j2"), autoescape=True)
         return template.render(
             title=title.encode("utf-8", "replace").decode(),
             style=_asset("page.css"),

@@ -8,9 +8,9 @@ from profkit.report.html.code import PageCode
 from profkit.report.html.metrics import metric_data
 from profkit.report.html.operators import operator_data
 from profkit.report.html.packing import Data
-from profkit.report.html.stacks import EXACT_FUNCTIONS, RARE, PageTree
+from profkit.report.html.stacks import PageTree
 from profkit.report.html.tally import Tally
-from profkit.report.html.timeline import timeline_data
+from profkit.report.html.timeline import PageTimeline
 
 MAX_SAMPLE_ROWS = 200_000
 MAX_INSTRUCTION_ROWS = 50_000
@@ -21,6 +21,7 @@ def page_data(analysis: Analysis, listings: Sequence[Listing]) -> Data:
     profile = analysis.profile
     origin, end = profile.time_range() or (0, 0)
     tree, code = PageTree(analysis), PageCode(profile, listings)
+    timeline = PageTimeline(profile, origin)
     sampled = [event for event in profile.events if len(event)]
     events = [
         {
@@ -36,7 +37,6 @@ def page_data(analysis: Analysis, listings: Sequence[Listing]) -> Data:
         }
         for event in sampled
     ]
-    thinned = _thinning(tree, events)
     return {
         "about": list(profile.about.items()),
         "warnings": [notice._asdict() for notice in profile.warnings],
@@ -46,24 +46,22 @@ def page_data(analysis: Analysis, listings: Sequence[Listing]) -> Data:
         "events": events,
         "listings": code.data(tree.functions),
         **operator_data(analysis, origin),
-        **timeline_data(profile, origin, thinned),
+        **timeline.data(),
         **tree.data(),
-        "thinned": thinned,
+        "thinned": {
+            "tree": tree.thinning(),
+            "time": _merging(events),
+            "timeline": timeline.thinning(),
+        },
     }
 
 
-def _thinning(tree: PageTree, events: list[Data]) -> list[str]:
-    sentences = []
-    if tree.dropped:
-        sentences.append(
-            f"The {tree.dropped:,} lightest call paths are merged into frames named {RARE.name}. "
-            f"With no filter, the {EXACT_FUNCTIONS:,} heaviest functions are listed with exact "
-            "times; filtered lists, callers and searches see only the paths that remain."
-        )
+def _merging(events: list[Data]) -> list[str]:
     tallies = [event[part] for event in events for part in ("samples", "instructions")]
-    if (merged := max((tally["merged"] for tally in tallies if tally), default=1)) > 1:
-        sentences.append(
-            f"Up to {merged:,} like samples share one timestamp, so figures for a selected time "
-            "range are estimates."
-        )
-    return sentences
+    merged = max((tally["merged"] for tally in tallies if tally), default=1)
+    if merged == 1:
+        return []
+    return [
+        f"Up to {merged:,} like samples share one timestamp, so figures for a selected time range "
+        "are estimates."
+    ]

@@ -74,6 +74,16 @@ class PageTree:
             }
         return data
 
+    def thinning(self) -> list[str]:
+        """What the page tells its reader of a thinned tree."""
+        if not self.dropped:
+            return []
+        return [
+            f"The {self.dropped:,} lightest call paths are merged into frames named {RARE.name}. "
+            f"With no filter, the {EXACT_FUNCTIONS:,} heaviest functions are listed with exact "
+            "times; filtered lists, callers, searches and inverted stacks see the merged frames."
+        ]
+
     def data(self) -> Data:
         """Call this last: it lists the functions that have been given a number."""
         libraries = Interner[str]()

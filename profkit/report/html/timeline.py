@@ -16,37 +16,45 @@ MAX_COUNTER_POINTS = 100_000
 Stretches = TypeVar("Stretches", Spans, Schedule)
 
 
-def timeline_data(profile: Profile, origin: int, thinned: list[str]) -> Data:
-    """Adds a sentence to `thinned` for each table that had to be cut."""
-    schedule = profile.schedule
-    if sampled := not len(schedule) and bool(profile.events):
-        schedule = _schedule_from_samples(profile.events[0])
-    for name, table, limit in (
-        ("spans", profile.spans, MAX_SPANS),
-        ("core slices", schedule, MAX_SLICES),
-    ):
-        if len(table) > limit:
-            thinned.append(
-                f"Of {len(table):,} {name}, the timeline draws the {limit // 2:,} longest and "
-                f"an unbroken {limit // 2:,} from the middle of the run."
-            )
-    points = max(300, MAX_COUNTER_POINTS // max(len(profile.counters), 1))
-    if any(len(counter) > points for counter in profile.counters):
-        thinned.append("Long counters are drawn from the extremes of each short stretch.")
-    return {
-        "labels": [
-            {
-                "name": each.name,
-                "type": each.type or each.name,
-                "role": each.role,
-                "shapes": each.shapes,
-            }
-            for each in profile.labels
-        ],
-        "spans": _stretches(profile.spans, origin, MAX_SPANS),
-        "schedule": {**_stretches(schedule, origin, MAX_SLICES), "sampled": sampled},
-        "counters": [_counter(each, origin, points) for each in profile.counters if len(each)],
-    }
+class PageTimeline:
+    def __init__(self, profile: Profile, origin: int) -> None:
+        self._profile, self._origin = profile, origin
+        self._sampled = not len(profile.schedule) and bool(profile.events)
+        self._schedule = (
+            _schedule_from_samples(profile.events[0]) if self._sampled else profile.schedule
+        )
+        self._counters = [counter for counter in profile.counters if len(counter)]
+        self._points = max(300, MAX_COUNTER_POINTS // max(len(self._counters), 1))
+
+    def data(self) -> Data:
+        profile, origin = self._profile, self._origin
+        labels = [
+            {"name": name, "type": kind or name, "role": role, "shapes": shapes}
+            for name, role, kind, shapes, *_ in profile.labels
+        ]
+        schedule = _stretches(self._schedule, origin, MAX_SLICES)
+        return {
+            "labels": labels,
+            "spans": _stretches(profile.spans, origin, MAX_SPANS),
+            "schedule": {**schedule, "sampled": self._sampled},
+            "counters": [_counter(each, origin, self._points) for each in self._counters],
+        }
+
+    def thinning(self) -> list[str]:
+        """A sentence for each table that had to be cut."""
+        tables = (
+            ("spans", len(self._profile.spans), MAX_SPANS),
+            ("stretches on a core", len(self._schedule), MAX_SLICES),
+        )
+        sentences = [
+            f"Of {size:,} {name}, the timeline draws the {limit // 2:,} longest, and "
+            f"{limit // 2:,} in a row from the middle of the run."
+            for name, size, limit in tables
+            if size > limit
+        ]
+        if any(len(counter) > self._points for counter in self._counters):
+            sentences.append("Long counters are drawn from the extremes of each short stretch.")
+        return sentences
 
 
 def _stretches(table: Stretches, origin: int, limit: int) -> Data:

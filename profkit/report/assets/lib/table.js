@@ -100,7 +100,7 @@ export class Table {
     const { columns, footer } = this.#content;
     const titles = columns.map(({ title, unit }) => (unit ? `${title} (${unit})` : title));
     const rows = [...this.#sorted(), ...footer].map((row) => columns.map((column) => column.value(row)));
-    await copyText([titles, ...rows].map((row) => `${row.map(csvField).join(",")}\n`).join(""), this.copyButton);
+    await copyText(csv([titles, ...rows]), this.copyButton);
   }
 }
 
@@ -115,6 +115,8 @@ function cell(column, row) {
   if (!column.bar) return h("td", attributes, text);
   return h("td", attributes, h(".share", h("span", text), h("i", { style: `--share: ${column.bar(row)}` })));
 }
+
+export const csv = (rows) => rows.map((row) => `${row.map(csvField).join(",")}\n`).join("");
 
 function csvField(value) {
   if (typeof value !== "string") return Number.isFinite(value) ? String(value) : "";

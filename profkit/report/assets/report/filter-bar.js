@@ -68,5 +68,9 @@ function chips() {
 function summary() {
   const { samples, inferences } = selection();
   const over = inferences ? ` in ${plural(inferences, "inference")}` : "";
-  return h("span.muted.summary", `${plural(samples, "sample")} of ${currentEvent().name}${over}`);
+  const thinned = [...profile.thinned.tree, ...(currentRange() ? profile.thinned.time : [])].join(" ");
+  return [
+    thinned && h("span.badge", { title: thinned }, "thinned"),
+    h("span.muted.summary", `${plural(samples, "sample")} of ${currentEvent().name}${over}`),
+  ];
 }

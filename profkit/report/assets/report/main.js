@@ -7,12 +7,14 @@ import { functionsView } from "./functions-view.js";
 import { operatorsView } from "./operators-view.js";
 import { overview } from "./overview.js";
 import { profile } from "./profile.js";
+import { sourceView } from "./source-view.js";
+import { timelineView } from "./timeline-view.js";
 
 const [title = "Profile", ...others] = profile.about.map(([, value]) => value);
 
 startPage({
   title,
   subtitle: others.slice(0, 2).join(" · "),
-  views: [overview, flameView, operatorsView, functionsView].filter((view) => view.available),
+  views: [overview, flameView, operatorsView, functionsView, sourceView, timelineView].filter((view) => view.available),
   toolbar: filterBar,
 });

@@ -110,7 +110,8 @@ export function operatorNote({ inferences, range }) {
   return [
     breakdown.estimated && "No operator was timed, so these are estimates: the CPU time of samples in each operator's kernels.",
     inferences ? `Per inference, over ${count(inferences)} measured.` : "Sums over the run.",
-    range && "A call counts if its middle is in the selected range.",
+    range && breakdown.calls && "A call counts if its middle is in the selected range.",
+    range && breakdown.calls?.merged > 1 && `Up to ${breakdown.calls.merged} calls share one timestamp, so these are estimates.`,
     !range && currentRange() && "These totals have no timeline, so the selected range does not apply.",
     !range && breakdown.warmupNs && `Warm-up took ${duration(breakdown.warmupNs)} and is not included.`,
   ].filter(Boolean).join(" ");

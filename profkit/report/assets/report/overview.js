@@ -63,7 +63,8 @@ function warnings() {
 
 function about() {
   const facts = [...profile.about];
-  if (profile.thinned.length) facts.push(["Thinned", `${profile.thinned.join(" ")} Totals are exact.`]);
+  const thinned = Object.values(profile.thinned).flat();
+  if (thinned.length) facts.push(["Thinned", `${thinned.join(" ")} Totals are exact.`]);
   return facts.length && card("This run", null, h("dl.facts", facts.map(([name, value]) => [h("dt", name), h("dd", value)])));
 }
 

@@ -5,7 +5,7 @@ import { derived, state } from "../lib/state.js";
 import { CallTree, functionOf, isInlined } from "./call-tree.js";
 import { libraryOf, operatorsById, profile } from "./profile.js";
 
-const ROW_FILTERS = ["event", "scope", "thread", "op", "range"];
+export const ROW_FILTERS = ["event", "scope", "thread", "op", "range"];
 const SHAPES = ["focus", "hide", "inline"];
 export const FILTERS = [...ROW_FILTERS, ...SHAPES];
 

@@ -1,0 +1,200 @@
+// The rows of the timeline.
+//
+// A track is {label, height, thread, heading, draw(context, scale), describe(time, y, scale)}. It
+// draws from y = 0; `scale` has the visible `from` and `to`, the `width`, `x(time)` and `time(x)`.
+
+import { drawLabel } from "../lib/canvas.js";
+import { duration, plural, quantity } from "../lib/format.js";
+import { color, hue } from "../lib/theme.js";
+import { operatorColor, profile, threadName } from "./profile.js";
+import { currentEvent, currentOperator } from "./selection.js";
+
+const LANE = 17;
+const MAX_LANES = 24;
+const CPU_FREQUENCY = "cpu frequency";
+const NONE = -1;
+const { spans, schedule, counters, labels, threads } = profile;
+
+function rowsByThread(column) {
+  const groups = new Map();
+  column.forEach((thread, row) => (groups.get(thread) ?? groups.set(thread, []).get(thread)).push(row));
+  return groups;
+}
+
+/** The position of the first item for which `isPast` holds. It must hold for all later ones. */
+function firstPast(items, isPast) {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (isPast(items[middle])) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+export function makeTracks() {
+  const event = currentEvent();
+  const [ownSpans, ownSlices] = [rowsByThread(spans.thread), rowsByThread(schedule.thread)];
+  const ownSamples = rowsByThread(event?.timed ? event.samples.thread : []);
+  const size = (groups, thread) => groups.get(thread)?.length ?? 0;
+  const busiestFirst = (a, b) =>
+    size(ownSpans, b) - size(ownSpans, a) || size(ownSamples, b) - size(ownSamples, a) || size(ownSlices, b) - size(ownSlices, a);
+  const order = [...threads.keys()].sort(busiestFirst);
+  const threadTracks = (thread) => {
+    const tracks = [
+      ownSpans.has(thread) && spanTrack(ownSpans.get(thread)),
+      ownSamples.has(thread) && sampleTrack(event, ownSamples.get(thread)),
+      ownSlices.has(thread) && coreTrack(ownSlices.get(thread)),
+    ];
+    return section(threadName(thread), tracks.filter(Boolean), thread);
+  };
+  // Threads that the scheduler alone knows are bystanders, so they go last.
+  const isSubject = (thread) => ownSpans.has(thread) || ownSamples.has(thread);
+  const clocks = counters.filter(({ name }) => name === CPU_FREQUENCY).sort((a, b) => a.cpu - b.cpu);
+  return [
+    order.filter(isSubject).map(threadTracks),
+    ownSpans.has(NONE) ? section("Async spans", [spanTrack(ownSpans.get(NONE))]) : [],
+    section("Core frequency", clocks.map(counterTrack)),
+    section("Counters", counters.filter(({ name }) => name !== CPU_FREQUENCY).map(counterTrack)),
+    order.filter((thread) => !isSubject(thread)).map(threadTracks),
+  ].flat(2);
+}
+
+const section = (label, tracks, thread) => (tracks.length ? [{ label, heading: true, height: 20, thread }, ...tracks] : []);
+
+/** Draws rows of a table that do not overlap. At most one is drawn in any pixel. */
+function drawLane(context, scale, table, rows, y, look) {
+  let free = 0;
+  for (let n = firstPast(rows, (row) => table.start[row] + table.duration[row] >= scale.from); n < rows.length; n++) {
+    const row = rows[n];
+    if (table.start[row] > scale.to) break;
+    const right = Math.min(scale.x(table.start[row] + table.duration[row]), scale.width);
+    const left = Math.max(scale.x(table.start[row]), 0);
+    if (right < free) continue;
+    const { fill, label } = look(row);
+    const width = right - left;
+    context.fillStyle = color(fill);
+    context.fillRect(width < 1 ? Math.floor(left) : left, y, width > 4 ? width - 1 : Math.max(width, 1), LANE - 1);
+    context.fillStyle = color("--text");
+    drawLabel(context, label, left, y + (LANE - 1) / 2, width);
+    free = Math.floor(right) + 1;
+  }
+}
+
+function rowAt(table, rows, time, scale) {
+  const slack = scale.time(1) - scale.from;
+  const after = firstPast(rows, (row) => table.start[row] > time);
+  return [rows[after - 1], rows[after]].find(
+    (row) => table.start[row] - slack <= time && time <= table.start[row] + table.duration[row] + slack,
+  );
+}
+
+function spanTrack(rows) {
+  // Spans come by start, outer first, so the first free lane is a nested span's depth.
+  const [lanes, ends] = [[], []];
+  let omitted = 0;
+  for (const row of rows) {
+    let lane = ends.findIndex((end) => end <= spans.start[row]);
+    if (lane < 0) lane = ends.length;
+    if (lane === MAX_LANES) omitted++;
+    else {
+      ends[lane] = spans.start[row] + spans.duration[row];
+      (lanes[lane] ??= []).push(row);
+    }
+  }
+  return {
+    label: omitted ? `spans, less ${plural(omitted, "deep one")}` : "spans",
+    height: lanes.length * LANE,
+    draw(context, scale) {
+      const chosen = currentOperator() && new Set(currentOperator().labels);
+      const look = (row) => {
+        const { name, type, role } = labels[spans.label[row]];
+        const lit = (role === "operator" || role === "delegate") && (chosen?.has(spans.label[row]) ?? true);
+        return { label: name, fill: lit ? operatorColor(type) : role === "inference" ? "--kernel" : "--neutral" };
+      };
+      lanes.forEach((lane, depth) => drawLane(context, scale, spans, lane, depth * LANE, look));
+    },
+    describe(time, y, scale) {
+      const row = rowAt(spans, lanes[Math.floor(y / LANE)] ?? [], time, scale);
+      if (row === undefined) return undefined;
+      const { name, role, shapes } = labels[spans.label[row]];
+      const [start, length] = [spans.start[row], spans.duration[row]];
+      const facts = [["Duration", duration(length)], ["Start", duration(start)], shapes && ["Shapes", shapes]];
+      return { title: name, subtitle: role === "other" ? "" : role, facts, range: [start, start + length] };
+    },
+  };
+}
+
+function coreTrack(rows) {
+  const look = (row) => ({ label: `core ${schedule.cpu[row]}`, fill: hue(schedule.cpu[row] + 1) });
+  return {
+    label: schedule.sampled ? "core, as sampled" : "core",
+    height: LANE,
+    draw: (context, scale) => drawLane(context, scale, schedule, rows, 0, look),
+    describe(time, _, scale) {
+      const row = rowAt(schedule, rows, time, scale);
+      if (row === undefined) return undefined;
+      const [cpu, start, length] = [schedule.cpu[row], schedule.start[row], schedule.duration[row]];
+      const clock = counters.find((counter) => counter.name === CPU_FREQUENCY && counter.cpu === cpu);
+      const hertz = clock && valueAt(clock, time);
+      const facts = [["Ran for", duration(length)], hertz && ["Frequency", quantity(hertz, "Hz")]];
+      return { title: `Core ${cpu}`, facts, range: [start, start + length] };
+    },
+  };
+}
+
+/** The density of a thread's samples, scaled to its own busiest visible stretch. */
+function sampleTrack({ samples }, rows) {
+  const [height, step] = [20, 3];
+  return {
+    label: "samples",
+    height,
+    draw(context, scale) {
+      const bins = new Float64Array(Math.ceil(scale.width / step));
+      for (const row of rows) {
+        const bin = Math.floor(scale.x(samples.time[row] * samples.tick) / step);
+        if (bin >= 0 && bin < bins.length) bins[bin] += samples.count[row];
+      }
+      const unit = (height - 2) / Math.max(...bins, 1);
+      context.fillStyle = color("--series");
+      context.globalAlpha = 0.7;
+      bins.forEach((count, bin) => count && context.fillRect(bin * step, height - 1, step - 0.5, -Math.max(count * unit, 1)));
+      context.globalAlpha = 1;
+    },
+  };
+}
+
+const valueAt = ({ time, value }, when) => value[firstPast(time, (at) => at > when) - 1];
+
+function counterTrack(counter) {
+  const { name, unit, time, value, cpu, pid } = counter;
+  const height = 30;
+  const [low, high] = [Math.min, Math.max].map((pick) => value.reduce((a, b) => pick(a, b), 0));
+  const y = (level) => height - 2 - ((level - low) / (high - low || 1)) * (height - 4);
+  const title = name === CPU_FREQUENCY ? `core ${cpu}` : [name, cpu !== NONE && `core ${cpu}`, pid !== NONE && `pid ${pid}`].filter(Boolean).join(" · ");
+  return {
+    label: title,
+    remark: `up to ${quantity(high, unit)}`,
+    height,
+    draw(context, scale) {
+      const first = Math.max(firstPast(time, (at) => at > scale.from) - 1, 0);
+      const x = (n) => (n < time.length ? Math.min(Math.max(scale.x(time[n]), 0), scale.width) : scale.width);
+      const [outline, area] = [new Path2D(), new Path2D()];
+      for (let n = first; n < time.length && time[n] <= scale.to; n++) {
+        outline.lineTo(x(n), y(value[n]));
+        outline.lineTo(x(n + 1), y(value[n]));
+      }
+      area.addPath(outline);
+      area.lineTo(scale.width, y(0));
+      area.lineTo(x(first), y(0));
+      context.fillStyle = color("--accent-soft");
+      context.fill(area);
+      context.strokeStyle = color("--series");
+      context.stroke(outline);
+    },
+    describe(when) {
+      const level = valueAt(counter, when);
+      return level === undefined ? undefined : { title, facts: [["Value", quantity(level, unit)], ["At", duration(when)]] };
+    },
+  };
+}
