@@ -25,13 +25,14 @@ def write(analysis: Analysis, file: BinaryIO) -> None:
             "there are no spans, counters or timed samples to write as Chrome JSON. "
             "Loosen the filters, or for samples without times use `--format pprof`."
         )
-    file.write(b'{"displayTimeUnit":"ns","traceEvents":[\n' + first.encode())
-    file.writelines(f",\n{event}".encode() for event in chain(events, _thread_names(profile)))
+    file.write(b'{"displayTimeUnit":"ns","traceEvents":[\n' + first.encode("utf-8", "replace"))
+    for event in chain(events, _thread_names(profile)):
+        file.write(f",\n{event}".encode("utf-8", "replace"))
     file.write(b"\n]}\n")
 
 
 def _spans(profile: Profile) -> Iterator[str]:
-    """Assembled from pieces: `json.dumps` for each span would take five times as long."""
+    """Assembled from pieces, so that what spans share is encoded once."""
     what = [
         _members(name=label.name, cat=label.role.value, args=span_details(label))
         for label in profile.labels
@@ -106,7 +107,8 @@ def _ids(thread: Thread) -> dict[str, int]:
 
 
 def _members(**members: Any) -> str:
-    return json.dumps(members, separators=(",", ":"))[1:-1]
+    # Perfetto shows a `\u` escape as it is written.
+    return json.dumps(members, separators=(",", ":"), ensure_ascii=False)[1:-1]
 
 
 def _micros(ns: int) -> str:

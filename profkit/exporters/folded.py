@@ -14,8 +14,8 @@ from profkit.model.columns import NONE, Ids, Interner, Ints, groups, ids, sum_by
 from profkit.model.profile import Profile
 from profkit.model.stacks import ROOT, StackTable
 from profkit.model.timeline import Spans
-from profkit.readers.format import MAX_STACK_DEPTH
 
+_MAX_NESTING = 1000  # The output grows with its square.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
 
 
@@ -95,7 +95,7 @@ def _nest(spans: Spans, parent: Ids) -> tuple[StackTable, Ids]:
         path_of[row] = paths[path]
         if len(paths) > len(known):
             known.append(path)
-        if len(path) > MAX_STACK_DEPTH:
-            raise InputError(f"spans nest deeper than the limit of {MAX_STACK_DEPTH} levels.")
+        if len(path) > _MAX_NESTING:
+            raise InputError(f"spans nest deeper than the limit of {_MAX_NESTING} levels.")
     stacks, stack_of_path = StackTable.from_lists(known)
     return stacks, stack_of_path[path_of[:-1]]

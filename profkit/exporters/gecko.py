@@ -98,8 +98,10 @@ class _Tables:
         nodes = with_ancestors(tree.nodes, leaves)
         calls, frame = np.unique(tree.nodes.frame[nodes], return_inverse=True)
         parent = tree.nodes.parent[nodes]
-        roots = np.searchsorted(nodes, parent)
-        prefix = [row if above else None for row, above in zip(roots.tolist(), parent, strict=True)]
+        above_row = np.searchsorted(nodes, parent)
+        prefix = [
+            row if above else None for row, above in zip(above_row.tolist(), parent, strict=True)
+        ]
         stack = np.searchsorted(nodes, leaves).tolist()
         frames = [self._frame(call) for call in calls.tolist()]
         return {
@@ -148,4 +150,4 @@ def _table(**columns: list[Any]) -> dict[str, Any]:
 
 
 def _json(value: Any) -> bytes:
-    return json.dumps(value, separators=(",", ":"), check_circular=False).encode()
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode("utf-8", "replace")

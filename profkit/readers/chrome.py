@@ -1,6 +1,7 @@
 """Chrome's trace event JSON, as PyTorch, Tracy, Bazel and many hand-made tracers write it."""
 
 import re
+import struct
 from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
@@ -17,6 +18,7 @@ _SIGNATURE = re.compile(r'"traceEvents"\s*:\s*\[|"ph"\s*:\s*"[A-Za-z]"')
 _THREAD_PHASES = {"B": BEGIN, "E": END}
 _ASYNC_PHASES = {"b": BEGIN, "e": END, "S": BEGIN, "F": END}
 _FIRST_MADE_UP_ID = 1 << 30  # Above any that Linux hands out.
+_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError, struct.error)
 
 
 def trace_events(file: BinaryIO) -> tuple[list[Any], bool]:
@@ -43,9 +45,14 @@ def read_events(events: Iterable[Any]) -> Profile:
         try:
             if event and (add := reader.handlers.get(event["ph"])):
                 add(event)
-        except (KeyError, TypeError, ValueError, AttributeError):
+        except _MALFORMED:
             malformed += 1
     reader.timeline.fill(profile)
+    if reader.has_samples:
+        profile.warn(
+            "samples-ignored",
+            "Stack samples in Chrome JSON are not read. Give profkit the original capture.",
+        )
     if malformed:
         profile.warn(
             "malformed-events",
@@ -57,6 +64,7 @@ def read_events(events: Iterable[Any]) -> Profile:
 class _Reader:
     def __init__(self) -> None:
         self.timeline = Timeline()
+        self.has_samples = False
         self._made_up = Interner[str]()
         self._tracks: dict[tuple[Any, Any], Track] = {}
         self.handlers: dict[str, Callable[[TraceEvent], None]] = {
@@ -65,6 +73,7 @@ class _Reader:
             **dict.fromkeys(_ASYNC_PHASES, self._async_mark),
             "C": self._counter,
             "M": self._metadata,
+            "P": self._sample,
         }
 
     def _complete(self, event: TraceEvent) -> None:
@@ -102,6 +111,9 @@ class _Reader:
             threads.names[pid, tid] = _text(event["args"]["name"])
         elif event["name"] == "process_name":
             threads.process_names[pid] = _text(event["args"]["name"])
+
+    def _sample(self, event: TraceEvent) -> None:
+        self.has_samples = True
 
     def _thread(self, event: TraceEvent) -> Track:
         pid = event.get("pid", 0)

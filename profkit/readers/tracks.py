@@ -70,6 +70,8 @@ class Threads:
         return self._numbers[self.pid_of.get(tid, NONE) if pid == NONE else pid, tid]
 
     def table(self) -> list[Thread]:
+        if any(pid >= 1 << 31 for pid, _ in self._numbers):
+            raise ValueError("a process id is out of range")
         return [Thread(pid, tid, self._name(pid, tid)) for pid, tid in self._numbers]
 
     def _name(self, pid: int, tid: int) -> str:
@@ -93,6 +95,11 @@ class Timeline:
 
     def count(self, time: int, series: Series, value: float, clock: int = 0) -> None:
         self._values += _pack_value(time, clock, self.series[series], value)
+
+    def forget_marks_before(self, time: int, clock: int) -> None:
+        marks = np.frombuffer(self.marks, _MARK)
+        if (early := (marks["time"] < time) & (marks["clock"] == clock)).any():
+            self.marks = bytearray(marks[~early].tobytes())
 
     def fill(self, profile: Profile, convert: ToCommonClock = lambda time, clock: time) -> None:
         """Set the profile's spans, labels, counters and threads."""

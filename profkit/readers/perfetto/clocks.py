@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profkit.model.columns import Ints, ints
+from profkit.errors import InputError
+from profkit.model.columns import Ints, groups, ints
 from profkit.model.profile import Profile
 
 PRIMARY = 0
@@ -22,6 +23,7 @@ _NAMES = {
     MONOTONIC_RAW: "monotonic_raw",
     REALTIME: "realtime",
 }
+_MAX_CLOCKS = 256
 _SUSPEND_NS = 10_000_000  # Far more than the jitter between two readings of one snapshot.
 
 
@@ -39,13 +41,14 @@ class Clocks:
         for clock in times.keys() - {hub}:
             self._readings[clock][hub].append((times[clock], times[hub]))
             self._readings[hub][clock].append((times[hub], times[clock]))
+        if len(self._readings) > _MAX_CLOCKS:
+            raise InputError(f"it has more than the limit of {_MAX_CLOCKS} clocks.")
 
     def to_boottime(self, time: Ints, clock: NDArray[Any]) -> Ints:
         """Times on a clock that no snapshot ties to the boot clock stay as they are."""
         time = time.copy()
         towards_boottime = self._routes()
-        for each in np.unique(clock).tolist():
-            rows = clock == each
+        for each, rows in groups(clock).items():
             source = each or self.primary
             while (target := towards_boottime.get(source, source)) != source:
                 time[rows] += self._offsets(source, target, time[rows])
@@ -90,4 +93,5 @@ class Clocks:
     def _offsets(self, source: int, target: int, time: Ints) -> Ints:
         """By the last snapshot before each time; for earlier times, by the first."""
         own, theirs = map(ints, zip(*sorted(self._readings[source][target]), strict=True))
-        return (theirs - own)[(np.searchsorted(own, time, side="right") - 1).clip(0)]
+        latest: Ints = (np.searchsorted(own, time, side="right") - 1).clip(0)
+        return np.subtract(theirs[latest], own[latest], dtype=np.int64)

@@ -16,6 +16,8 @@ from profkit.readers.tracks import Series, Timeline
 _CLONE_THREAD = 0x10000
 _RSS_MEMBERS = dict(enumerate(["mem.rss.file", "mem.rss.anon", "mem.swap", "mem.rss.shmem"]))
 _IDLE = 0
+_MAX_CPUS = 4096
+_CLOCK = 63  # For the kernel's timestamps: an id that Perfetto reserves and never uses.
 
 
 class Ftrace:
@@ -23,8 +25,9 @@ class Ftrace:
         self._timeline, self._clocks, self._parents = timeline, clocks, parents
         self._threads = timeline.threads
         self.atrace = Atrace(timeline)
-        self._clock = BOOTTIME
+        self._clock_is_tied = False
         self._cpu = 0
+        self._complete_from: dict[int, int] = {}  # By core.
         # Per core: when it switched, and to which thread.
         self._switches: dict[int, tuple[array[int], array[int]]] = defaultdict(
             lambda: (array("q"), array("i"))
@@ -43,17 +46,21 @@ class Ftrace:
         self.gaps = 0  # Places where the kernel's buffer overflowed.
 
     def add(self, bundle: Message) -> None:
+        if bundle.cpu >= _MAX_CPUS:
+            raise ValueError(f"it names core {bundle.cpu}")
         self._cpu = bundle.cpu
         self.gaps += bundle.lost_events
-        if bundle.ftrace_clock:
-            self._set_clock(bundle)
+        before = bundle.previous_bundle_end_timestamp or bundle.last_read_event_timestamp
+        self._complete_from.setdefault(bundle.cpu, before)
+        if bundle.boot_timestamp or not self._clock_is_tied:
+            self._tie_clock(bundle)
         if bundle.HasField("compact_sched"):
             self._compact_switches(bundle.compact_sched)
-        add_marker, clock, handlers = self.atrace.add, self._clock, self._handlers
+        add_marker, handlers = self.atrace.add, self._handlers
         for event in bundle.event:
             kind = event.WhichOneof("event")
             if kind == "print":
-                add_marker(event.timestamp, clock, event.pid, event.print.buf)
+                add_marker(event.timestamp, _CLOCK, event.pid, event.print.buf)
             elif kind in handlers:
                 handlers[kind](event.timestamp, event.pid, getattr(event, kind))
 
@@ -70,16 +77,22 @@ class Ftrace:
             self._threads.names[NONE, tid] = text(name)
         for time, tid, name, size in self._rss:
             series = Series(name, "bytes", pid_of.get(tid, tid))
-            self._timeline.count(time, series, size, self._clock)
-        return self._schedule()
+            self._timeline.count(time, series, size, _CLOCK)
+        # A ring buffer keeps more of one core's past than of another's. Until all are there, a
+        # thread that moves between cores would have its begins paired with the wrong ends.
+        start = max(self._complete_from.values(), default=0)
+        self._timeline.forget_marks_before(start, _CLOCK)
+        return self._schedule(start)
 
-    def _schedule(self) -> Schedule:
+    def _schedule(self, start: int) -> Schedule:
         """Each core's last stretch has no end, and is left out."""
         schedule = Schedule()
         for cpu, (times, tids) in sorted(self._switches.items()):
-            time = self._clocks.to_boottime(np.array(times), np.full(len(times), self._clock))
+            time = np.array(times)
             order = np.argsort(time, kind="stable")
-            time, tid = time[order], np.array(tids)[order][:-1]
+            order = order[time[order] >= start]
+            time = self._clocks.to_boottime(time[order], np.full(len(order), _CLOCK))
+            tid = np.array(tids)[order][:-1]
             busy = tid != _IDLE
             distinct, position = np.unique(tid[busy], return_inverse=True)
             thread = ids(self._threads.number(NONE, each) for each in distinct.tolist())[position]
@@ -87,13 +100,12 @@ class Ftrace:
             schedule = schedule.concat(Schedule(thread, core, time[:-1][busy], np.diff(time)[busy]))
         return schedule
 
-    def _set_clock(self, bundle: Message) -> None:
-        """A kernel without a boot clock for tracing says which it used, and how the two differ."""
-        raw = bundle.ftrace_clock == protos.FTRACE_CLOCK_MONO_RAW
-        self._clock = MONOTONIC_RAW if raw else _OTHER_KERNEL_CLOCK
-        if bundle.boot_timestamp:
-            times = {BOOTTIME: bundle.boot_timestamp, self._clock: bundle.ftrace_timestamp}
-            self._clocks.add_snapshot(times)
+    def _tie_clock(self, bundle: Message) -> None:
+        """A kernel that cannot trace on the boot clock says how its own clock differs."""
+        raw = bundle.ftrace_clock == protos.FTRACE_CLOCK_MONO_RAW and not bundle.boot_timestamp
+        other = MONOTONIC_RAW if raw else BOOTTIME
+        self._clocks.add_snapshot({_CLOCK: bundle.ftrace_timestamp, other: bundle.boot_timestamp})
+        self._clock_is_tied = True
 
     def _compact_switches(self, compact: Message) -> None:
         times, tids = list(accumulate(compact.switch_timestamp)), list(compact.switch_next_pid)
@@ -101,6 +113,8 @@ class Ftrace:
         switches = zip(times, compact.switch_next_comm_index, strict=True)
         for tid, (time, name) in dict(zip(tids, switches, strict=True)).items():
             self._name(time, tid, names[name])
+        if tids and self._cpu not in self._switches:
+            tids[0] = _IDLE  # Perfetto leaves a core's first stretch out, and totals should agree.
         self._switches[self._cpu][0].extend(times)
         self._switches[self._cpu][1].extend(tids)
 
@@ -124,12 +138,9 @@ class Ftrace:
 
     def _cpu_frequency(self, time: int, _: int, change: Message) -> None:
         series = Series(CPU_FREQUENCY, "Hz", cpu=change.cpu_id)
-        self._timeline.count(time, series, change.state * 1000, self._clock)
+        self._timeline.count(time, series, change.state * 1000, _CLOCK)
 
     def _rss_stat(self, time: int, tid: int, stat: Message) -> None:
         # Without `curr` the thread changed another process's memory, as kswapd does.
         if stat.member in _RSS_MEMBERS and (stat.curr or not stat.HasField("curr")):
             self._rss.append((time, tid, _RSS_MEMBERS[stat.member], stat.size))
-
-
-_OTHER_KERNEL_CLOCK = 63  # An id that Perfetto reserves and never uses.

@@ -20,6 +20,7 @@ class LocalClock:
 class Sequence:
     def __init__(self) -> None:
         self.clocks: dict[int, LocalClock] = {}
+        self.started = False
         self.pid = self.tid = NONE
         self.legacy_time_us = 0  # What old writers' `timestamp_delta_us` adds to.
         self.clear()
@@ -49,7 +50,9 @@ class Sequence:
     def intern(self, data: Message) -> None:
         for field, entries in data.ListFields():
             if field.name == "event_names":
-                self.names.update((entry.iid, text(entry.name)) for entry in entries)
+                for entry in entries:
+                    self.names[entry.iid] = text(entry.name)
+                    self.titles.pop(entry.iid, None)
             elif field.name == "event_categories":
                 self.categories.update((entry.iid, text(entry.name)) for entry in entries)
             elif field.name in _STACK_TABLES:

@@ -51,7 +51,8 @@ class _Trace:
         for packet in batch:
             sequence = sequences[packet.trusted_packet_sequence_id]
             flags = packet.sequence_flags
-            if flags != _NEEDS_STATE or packet.previous_packet_dropped:
+            kind = packet.WhichOneof("data")
+            if flags != _NEEDS_STATE or kind != "track_event" or packet.previous_packet_dropped:
                 self._update_state(packet, sequence)
             if flags & _NEEDS_STATE and not sequence.valid:
                 self._losses.counts[losses.ORPHANS] += 1
@@ -59,7 +60,6 @@ class _Trace:
             if packet.HasField("interned_data"):
                 sequence.intern(packet.interned_data)
 
-            kind = packet.WhichOneof("data")
             if kind == "clock_snapshot":
                 self._add_snapshot(packet.clock_snapshot, sequence)
             time = packet.timestamp
@@ -78,6 +78,10 @@ class _Trace:
                 self._add_data(kind, getattr(packet, kind), time, clock, sequence)
 
     def _update_state(self, packet: Message, sequence: Sequence) -> None:
+        # The service marks every writer's first packet as following a loss.
+        if packet.previous_packet_dropped and sequence.started:
+            self._losses.counts[losses.WRITER_GAPS] += 1
+        sequence.started = True
         if packet.sequence_flags & _STATE_CLEARED or packet.incremental_state_cleared:
             sequence.clear()
         elif packet.previous_packet_dropped:

@@ -178,5 +178,5 @@ class TrackEvents:
 def _legacy_time(event: Message, field: str, sequence: Sequence) -> int:
     if field == "timestamp_absolute_us":
         return int(event.timestamp_absolute_us) * 1000
-    sequence.legacy_time_us += event.timestamp_delta_us
+    sequence.legacy_time_us += int(event.timestamp_delta_us)
     return sequence.legacy_time_us * 1000
