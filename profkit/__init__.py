@@ -10,17 +10,20 @@ from profkit.errors import BenchmarkError, DeviceError, InputError, ProfkitError
 
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters
-    from profkit.api import load, record
+    from profkit.api import compare, load, record
+    from profkit.comparison.result import Comparison
     from profkit.report.report import Report
 
 __version__ = "0.1.0"
 __all__ = [
     "BenchmarkError",
+    "Comparison",
     "DeviceError",
     "Filters",
     "InputError",
     "ProfkitError",
     "Report",
+    "compare",
     "load",
     "record",
 ]

@@ -13,6 +13,8 @@ from profkit.capture.options import (
     Profiler,
     RecordOptions,
 )
+from profkit.comparison.result import Comparison, Side
+from profkit.comparison.rules import Rules
 from profkit.errors import InputError, one_of
 from profkit.loading import LoadOptions, load_inputs
 from profkit.progress import Progress
@@ -85,6 +87,38 @@ def record(
     run, report = record_run([os.fspath(word) for word in command], options, viewing, Progress())
     raise_for_ending(run)
     return report
+
+
+def compare(
+    base: StrPath | Report | Sequence[StrPath | Report],
+    new: StrPath | Report,
+    *,
+    threshold: float | str | Iterable[str] = (),
+    gate: Iterable[str] = (),
+    higher_is_better: Iterable[str] = (),
+    exact: Iterable[str] = (),
+    fail_on: Iterable[str] = (),
+    policy: str = "profkit",
+    backends: Iterable[str] = (),
+    symbols: Iterable[StrPath] = (),
+) -> Comparison:
+    """Compare two reports or inputs, as `profkit compare` does. The options are its own words.
+
+    Under the tflite policy `base` may be a list of references.
+    """
+    limits = str(threshold) if isinstance(threshold, int | float) else threshold
+    rules = Rules.parse(limits, gate, higher_is_better, exact, fail_on, policy, backends)
+    symbols = _paths(symbols)
+
+    def side(source: StrPath | Report, name: str) -> Side:
+        if isinstance(source, Report):
+            return Side(str(source.path or name), source._loaded.analysis)
+        return Side(os.fspath(source), load(source, symbols=symbols)._loaded.analysis)
+
+    if isinstance(base, str | os.PathLike | Report):
+        return Comparison([side(base, "base")], side(new, "new"), rules)
+    references = [side(each, f"reference {n}") for n, each in enumerate(base, 1)]
+    return Comparison(references, side(new, "new"), rules)
 
 
 def _paths(paths: Iterable[StrPath] | StrPath) -> list[Path]:

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from profkit import __version__
-from profkit.cli import devices, doctor, export, include, record, report, symbols
+from profkit.cli import compare, devices, doctor, export, include, record, report, symbols
 from profkit.errors import ProfkitError
 
 INTERRUPTED = 130
@@ -28,6 +28,7 @@ app = typer.Typer(
 app.command(context_settings={"allow_interspersed_args": False})(record.record)
 app.command()(report.report)
 app.command()(export.export)
+app.command()(compare.compare)
 app.add_typer(symbols.app, name="symbols")
 app.command()(include.include)
 app.command()(devices.devices)

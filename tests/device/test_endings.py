@@ -1,0 +1,106 @@
+"""However a benchmark ends, the exit code says so, the run is kept, and nothing keeps running."""
+
+import json
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import profkit as api
+from tests.device.conftest import Target
+from tests.support.cli import COMMAND, profkit, report_json, warning_codes
+from tests.support.phone import wait_until
+from tests.support.programs import ARM64
+
+RUN = Path("run")
+
+
+@pytest.fixture
+def subject(target, subject_for, tmp_path):
+    return shutil.copy(subject_for(target.toolchain), tmp_path / "device")
+
+
+def manifest():
+    return json.loads((RUN / "run.json").read_text())
+
+
+def hottest():
+    return report_json(RUN)["events"][0]["functions"][0]["name"]
+
+
+def start_hanging(target, subject):
+    command = [*COMMAND, "record", "-d", target.serial, "-o", RUN, subject, "hang"]
+    process = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
+    assert "Running the benchmark\n" in process.stderr
+    wait_until(lambda: sum(" hang" in line for line in target.processes()) >= 2, "its fork")
+    return process
+
+
+def test_a_crash_names_its_signal_and_keeps_the_samples(target, subject):
+    done = profkit("record", "-d", target.serial, "-o", RUN, "--", subject, "crash", status=4)
+
+    assert "killed by SIGSEGV" in done.stderr
+    assert (RUN / "stdout.txt").read_text() == "about to crash\n"
+    assert (manifest()["ending"]["status"], manifest()["complete"]) == (139, True)
+    assert hottest() == "burn"
+    assert (RUN / "report.html").exists()
+
+
+def test_an_exit_status_is_kept_even_if_it_looks_like_a_signal(target, subject):
+    with pytest.raises(api.BenchmarkError, match="exited with status 139") as raised:
+        api.record([subject, "exit", "139"], device=target.serial, profiler="none")
+
+    assert (raised.value.run / "stderr.txt").read_text() == "giving up\n"
+
+
+def test_a_timeout_stops_even_a_stubborn_benchmark_and_its_daemon(target, subject):
+    done = profkit(
+        "record", "-d", target.serial, "-o", RUN, "--timeout", 1, subject, "hang", status=4
+    )
+
+    assert "timed out after 1 s" in done.stderr
+    assert not target.processes()
+    assert hottest() == "burn"
+
+
+def test_an_interrupt_stops_everything_and_keeps_the_samples(target, subject):
+    with start_hanging(target, subject) as process:
+        process.send_signal(signal.SIGINT)
+        errors = process.stderr.read()
+
+    assert process.returncode == 130, errors
+    assert not target.processes()
+    assert "interrupted" in warning_codes(report_json(RUN))
+    assert hottest() == "burn"
+
+
+def test_the_device_cleans_up_by_itself_when_profkit_is_killed(target, subject):
+    with start_hanging(target, subject) as process:
+        process.kill()
+
+    wait_until(lambda: not target.processes(), "the device to stop everything", 60)
+    assert "incomplete-run" in warning_codes(report_json(RUN))
+
+
+def test_a_lost_connection_stops_everything_and_what_was_captured_is_fetched(phone, subject_for):
+    target = Target(phone)
+    with start_hanging(target, subject_for(ARM64)) as process:
+        phone.disconnect()
+        assert "Waiting for the device to come back\n" in process.stderr
+        phone.connect()
+        errors = process.stderr.read()
+
+    assert process.returncode == 3
+    assert "was lost" in errors
+    assert not target.processes()
+    assert hottest() == "burn"
+
+
+def test_a_benchmark_that_reads_its_input_gets_end_of_file(target, subject):
+    run = api.record([subject, "stdin"], device=target.serial, profiler="none").path
+
+    assert (run / "stdout.txt").read_text() == "-1\n"

@@ -1,0 +1,155 @@
+"""What the profilers capture, and what happens when they cannot."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import profkit as api
+from tests.support.cli import profkit, report_json, warning_codes
+from tests.support.programs import ARM64, PROGRAMS, TINY_MODEL, build, strip
+
+
+def totals(event):
+    return {function["name"]: function["total"] for function in event["functions"]}
+
+
+def test_atrace_markers_time_operators_and_sort_the_samples(phone, subject_for):
+    report = api.record([subject_for(ARM64), "markers"])
+
+    data = report.to_dict()
+    assert data["inferences"] == 8
+    assert [operator["name"] for operator in data["operators"]] == ["matmul", "relu"]
+    own_clock = (report.path / "stdout.txt").read_text().splitlines()
+    for operator, line in zip(data["operators"], own_clock, strict=True):
+        inside, including_markers = map(int, line.split()[1:])
+        assert inside <= operator["total_ns"] <= including_markers
+        assert operator["functions"][0]["name"] == operator["name"]
+    assert data["running"]
+
+
+def test_nearly_all_samples_of_a_thread_pool_land_on_the_right_operator(target):
+    model = build(TINY_MODEL, Path("tiny_model"), target=target.toolchain)
+    size = ["--size", "24", "--iterations", "6"] if target.phone else ["--iterations", "40"]
+
+    data = api.record(["./tiny_model", *size], device=target.serial, symbols=[model]).to_dict()
+
+    right = kernel_time = 0
+    for operator in data["operators"]:
+        for function in operator["functions"]:
+            if kernel := re.match(r"tiny::(conv2d|matmul|layer_norm|softmax)\(", function["name"]):
+                kernel_time += function["total"]
+                right += function["total"] * (kernel[1] == operator["name"])
+    assert len(data["events"][0]["threads"]) >= 2
+    assert right >= 0.95 * kernel_time > 0
+
+
+@pytest.mark.parametrize(
+    ("call_graph", "flag"), [("dwarf", "-fomit-frame-pointer"), ("fp", "-fno-omit-frame-pointer")]
+)
+def test_stacks_reach_main(target, call_graph, flag):
+    subject = build(PROGRAMS / "subject.c", Path("subject"), flag, target=target.toolchain)
+
+    options = {"device": target.serial, "profiler": "simpleperf", "call_graph": call_graph}
+    report = api.record([subject, "burn", "500"], **options)
+
+    total = totals(report.to_dict()["events"][0])
+    assert total["main"] >= total["middle"] >= 0.95 * total["burn"] > 0
+    assert not (report.path / "trace.pftrace").exists()
+
+
+def test_c_code_whose_only_unwind_table_was_stripped_unwinds_through_its_twin(phone):
+    flags = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fomit-frame-pointer"]
+    twin = build(PROGRAMS / "subject.c", Path("twin"), *flags, target=ARM64)
+    command = [strip(twin, Path("subject"), ARM64), "burn", "500"]
+
+    report = api.record(command, symbols=[twin], profiler="simpleperf")
+
+    total = totals(report.to_dict()["events"][0])
+    assert total["main"] >= 0.95 * total["burn"] > 0
+
+
+def test_a_saved_run_can_be_symbolized_later(subject_for):
+    twin = shutil.copy(subject_for(""), "twin")
+    profkit("record", "-d", "local", "-o", "run", strip(twin, Path("subject")), "burn", 300)
+    before = report_json("run")
+
+    profkit("symbols", "apply", "run", "--symbols", twin)
+    for name in ("twin", "subject"):
+        Path(name).unlink()
+
+    assert before["events"][0]["functions"][0]["name"].startswith("subject+0x")
+    assert "missing-symbols" in warning_codes(before)
+    assert report_json("run")["events"][0]["functions"][0]["name"] == "burn"
+
+
+def test_a_missing_counter_is_dropped_and_a_hardware_one_still_joins_the_trace(phone, subject_for):
+    report = api.record([subject_for(ARM64), "markers"], events=["instructions", "cpu-cycles"])
+
+    data = report.to_dict()
+    assert "cannot sample instructions:u; fell back to cpu-cycles:u" in str(report.warnings)
+    assert json.loads((report.path / "run.json").read_text())["sampling"]["clock"] == "monotonic"
+    assert [event["name"] for event in data["events"]] == ["cpu-cycles:u"]
+    assert [each["functions"][0]["name"] for each in data["operators"]] == ["matmul", "relu"]
+
+
+def test_an_unknown_event_is_a_usage_error(target):
+    done = profkit("record", "-d", target.serial, "-e", "cycels", "true", status=2)
+
+    assert "does not know the event cycels" in done.stderr
+
+
+def test_sources_without_data_are_not_silent(target, subject_for):
+    command = [subject_for(target.toolchain), "burn", 1]
+
+    done = profkit("record", "-d", target.serial, "-e", "emulation-faults", *command)
+
+    assert "no samples" in done.stderr
+    assert ("holds no spans" in done.stderr) == bool(target.phone)
+
+
+def test_a_custom_trace_config_is_used(phone, subject_for):
+    source = 'config { name: "linux.ftrace" ftrace_config { ftrace_events: "ftrace/print" } }'
+    Path("config").write_text(f"\ufeffbuffers {{ size_kb: 1024 }}\r\ndata_sources {{ {source} }}")
+    options = {"profiler": "perfetto", "perfetto_config": "config"}
+
+    data = api.record([subject_for(ARM64), "markers"], **options).to_dict()
+
+    assert (data["inferences"], data["running"], data["events"]) == (8, [], [])
+    Path("config").write_text("bufers {}")
+    with pytest.raises(api.InputError, match="bufers"):
+        api.record(["true"], **options)
+
+
+def test_the_ndks_simpleperf_can_be_pushed(phone, subject_for, monkeypatch, tmp_path):
+    bundled = tmp_path / "ndk/simpleperf/bin/android/arm64/simpleperf"
+    bundled.parent.mkdir(parents=True)
+    phone.server.adb("pull", "/system/bin/simpleperf", bundled)
+    monkeypatch.setenv("ANDROID_NDK_HOME", str(tmp_path / "ndk"))
+
+    report = api.record(
+        [subject_for(ARM64), "burn", "200"], simpleperf="ndk", profiler="simpleperf"
+    )
+
+    recorder = api.load(report.path / "perf.data").to_dict()["about"]["Profiler"]
+    assert recorder.startswith("/data/local/tmp/profkit/")
+    assert report.to_dict()["events"][0]["functions"][0]["name"] == "burn"
+
+
+def test_devices_and_doctor_describe_the_phone(phone):
+    listed = profkit("devices").stdout
+    checked = profkit("doctor").stdout
+
+    assert re.search(rf"{phone.serial} +device +QEMU Virtual-Phone.*2 x Cortex-A72", listed)
+    assert re.search(r"ok +simpleperf +samples cpu-clock:u, cpu-cycles:u, dwarf", checked)
+    assert re.search(r"ok +perfetto", checked)
+
+
+def test_doctor_gives_the_fix(monkeypatch, tmp_path):
+    for name in ("sh", "uname", "grep", "mkdir", "df", "rm", "true"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    assert re.search(r"FAIL +perf .*linux-perf", profkit("doctor", "-d", "local", status=3).stdout)

@@ -1,0 +1,106 @@
+import json
+import shutil
+
+import pytest
+
+import profkit as api
+from tests.support.cli import profkit, report_json, warning_codes
+from tests.support.needs import REPOSITORY
+
+# Saved by format version 1. It must open, whole, in every release.
+SAMPLE_RUN = REPOSITORY / "traces" / "sample"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return shutil.copytree(SAMPLE_RUN, tmp_path / "a run")
+
+
+def test_a_saved_run_opens_without_its_binaries():
+    report = report_json(SAMPLE_RUN)
+
+    printed = dict(
+        line.split()[:2] for line in (SAMPLE_RUN / "stdout.txt").read_text().splitlines()
+    )
+    for operator in report["operators"]:
+        assert operator["total_ns"] == pytest.approx(int(printed[operator["name"]]), rel=0.05)
+    assert len(report["operators"]) == 4
+    assert report["operators"][0]["functions"][0]["name"].startswith("tiny::conv2d(")
+    (event,) = report["events"]
+    assert sum(function["self"] for function in event["functions"]) == event["weight"]
+    assert sum(thread["samples"] for thread in event["threads"]) == event["samples"]
+    assert api.load(SAMPLE_RUN).to_dict() == report
+
+
+def test_by_default_it_writes_a_page_and_prints_a_summary(tmp_path):
+    done = profkit("report", SAMPLE_RUN, cwd=tmp_path)
+
+    assert "tiny::conv2d" in done.stdout
+    assert (tmp_path / "report.html").read_text().lower().startswith("<!doctype html>")
+
+
+def test_the_suffix_picks_the_format(tmp_path):
+    profkit("report", SAMPLE_RUN, "-o", tmp_path / "new" / "report.json")
+
+    assert json.loads((tmp_path / "new" / "report.json").read_text())["format"] == 1
+
+
+def test_filters_apply_to_reports_and_exports_alike():
+    filters = ["--focus", "matmul", "--start", "0.1"]
+
+    (event,) = report_json(SAMPLE_RUN, *filters)["events"]
+    lines = profkit("export", SAMPLE_RUN, "--format", "folded", *filters).stdout.splitlines()
+
+    assert 0 < event["weight"] == sum(int(line.rpartition(" ")[2]) for line in lines)
+    assert all("matmul" in line for line in lines)
+
+
+def test_names_stay_text_in_markdown_and_on_a_terminal(tmp_path):
+    (tmp_path / "stacks").write_text("main;<img src=x>|*a*\x07 5\n")
+
+    markdown = profkit("report", tmp_path / "stacks", "--format", "markdown").stdout
+    text = profkit("report", tmp_path / "stacks", "--format", "text").stdout
+
+    assert r"&lt;img src=x&gt;\|\*a\*" in markdown
+    assert "\x07" not in markdown + text
+
+
+@pytest.mark.parametrize(
+    ("contents", "advice"),
+    [(None, "No such file"), (b"", "empty"), (b"\x00\x01 noise", "profkit reads: perf.data")],
+)
+def test_an_unreadable_input_exits_2(tmp_path, contents, advice):
+    if contents is not None:
+        (tmp_path / "input").write_bytes(contents)
+
+    assert advice in profkit("report", tmp_path / "input", status=2).stderr
+
+
+def test_a_folder_of_runs_points_at_one(run):
+    assert str(run) in profkit("report", run.parent, status=2).stderr
+
+
+def test_a_newer_format_asks_for_an_upgrade(run):
+    (run / "run.json").write_text('{"format": 99}')
+
+    assert "Upgrade" in profkit("report", run, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["perf.data", "symbols.json.gz"])
+def test_one_damaged_file_leaves_the_rest_of_a_run(run, name):
+    (run / name).write_bytes(b"\x00damaged")
+
+    report = report_json(run)
+
+    assert "damaged-file" in warning_codes(report)
+    assert len(report["operators"]) == 4
+
+
+def test_a_link_out_of_a_run_is_not_followed(run, tmp_path):
+    (run / "perf.data").rename(tmp_path / "elsewhere")
+    (run / "perf.data").symlink_to(tmp_path / "elsewhere")
+
+    report = report_json(run)
+
+    assert not report["events"]
+    assert "missing-capture" in warning_codes(report)
