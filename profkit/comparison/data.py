@@ -1,0 +1,76 @@
+"""The JSON of a comparison. Its keys are a contract: they may be added to, never changed."""
+
+from typing import TYPE_CHECKING
+
+from profkit.comparison.ranking import Ranking
+from profkit.comparison.verdicts import Change
+from profkit.report.data import FORMAT_VERSION, Json
+
+if TYPE_CHECKING:
+    from profkit.comparison.result import Comparison, Side
+
+
+def comparison_data(comparison: "Comparison") -> Json:
+    return {
+        "format": FORMAT_VERSION,
+        "verdict": comparison.verdict,
+        **({"result": comparison.result} if comparison.result else {}),
+        "passed": comparison.passed,
+        "failures": comparison.failures,
+        "base": _side(comparison.base),
+        "new": _side(comparison.new),
+        "metrics": list(map(change_data, comparison.changes)),
+        "operators": _causes(comparison.operators),
+        "operator_types": _causes(comparison.operator_types),
+        "functions": _causes(comparison.functions),
+        "scales": {
+            "operators": _scale(comparison.operators),
+            "functions": _scale(comparison.functions),
+        },
+        **{section.key: section.data for section in comparison.sections},
+        "warnings": [notice._asdict() for notice in comparison.warnings],
+    }
+
+
+def change_data(change: Change) -> Json:
+    interval = [change.fraction(bound) for bound in change.bounds or [None]]
+    return {
+        "case": change.key.case,
+        "name": change.key.name,
+        "unit": change.unit,
+        "base": change.base,
+        "new": change.new,
+        "change": change.fraction(change.delta),
+        "interval": None if None in interval else interval,
+        "p": change.p,
+        "verdict": change.verdict,
+        "reason": change.reason,
+        "launches_needed": change.launches_needed,
+        "status": change.status,
+        "gates": change.gates,
+        "basis": change.basis,
+        "samples": [len(change.base_values), len(change.new_values)],
+        "outliers": change.outliers,
+        "p_uncorrected": change.p_uncorrected,
+        "higher_is_better": change.higher_is_better,
+        "threshold": {"fraction": change.threshold.fraction, "absolute": change.threshold.absolute},
+        **({"reference": change.reference, "result": change.result} if change.result else {}),
+    }
+
+
+def _side(side: "Side") -> Json:
+    return {"name": side.name, "about": side.analysis.profile.about}
+
+
+def _causes(ranking: Ranking) -> list[Json]:
+    return [
+        {"name": c.name, "base": c.base, "new": c.new, "delta": c.delta, "status": c.status}
+        | c.details
+        for c in ranking.causes
+    ]
+
+
+def _scale(ranking: Ranking) -> Json | None:
+    per = "inference" if ranking.scale.per_inference else "share"
+    scale = {"per": per, "unit": ranking.scale.unit, "source": ranking.source}
+    return scale if ranking.causes else None

@@ -1,0 +1,142 @@
+"""Matching the functions of two builds, whose addresses, paths and clone suffixes differ."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from profkit.analysis.analyzed import Analysis
+from profkit.comparison.ranking import Cause, Ranking, Scale, presence, ranked, sampled_inferences
+from profkit.model.code import Function
+from profkit.model.columns import Ints, sum_by
+from profkit.model.stacks import StackTable
+from profkit.model.timeline import Event
+
+UNSYMBOLIZED = "[unsymbolized]"
+
+_SUFFIX = r"\.(?:isra|constprop|part|cold|llvm|lto_priv|__uniq|localalias|specialized)(?:\.\d+)*"
+_CLONE = re.compile(rf" \[clone [^\]]*\]| \((?:{_SUFFIX})+\)$|(?:{_SUFFIX})+$")
+_OFFSET = re.compile(r"(?:.*\+)?(0x[0-9a-f]+)")
+
+
+class PairedTree(NamedTuple):
+    """Both runs' stacks in one tree. Weights are sums, not yet on the ranking's scale."""
+
+    functions: list[Function]  # Each with its binary's base name.
+    nodes: StackTable  # Frames index `functions`.
+    base_self: Ints  # Per node.
+    new_self: Ints
+
+
+class PairedSamples:
+    """The samples of an event that both runs have, under names that hold for both."""
+
+    def __init__(self, base: Analysis, new: Analysis, events: tuple[Event, Event]) -> None:
+        counts = sampled_inferences(base, events[0]), sampled_inferences(new, events[1])
+        per_inference = all(counts) and events[0].name == events[1].name
+        # If only one run can tell its inferences from its start-up, neither leaves start-up out.
+        self._events = [
+            event.take(event.measured) if all(counts) and event.measured is not None else event
+            for event in events
+        ]
+        wholes = (int(event.weight.sum()) or 1 for event in self._events)
+        self.scale = (
+            Scale(True, events[1].unit, *counts) if per_inference else Scale(False, "", *wholes)
+        )
+        self.event = " and ".join(dict.fromkeys(event.name for event in events))
+        self._sides = base, new
+
+    @staticmethod
+    def of(base: Analysis, new: Analysis) -> "PairedSamples | None":
+        """Of the first event that they share, else of each one's first."""
+        before, after = (list(filter(len, side.profile.events)) for side in (base, new))
+        pairs = [(old, event) for event in after for old in before]
+        pairs.sort(key=lambda pair: pair[0].name != pair[1].name)
+        return PairedSamples(base, new, pairs[0]) if pairs else None
+
+    @cached_property
+    def tree(self) -> PairedTree:
+        numbers: dict[Function, int] = {}
+        tables, tops = [], []
+        for side, event, names in zip(self._sides, self._events, self._names(), strict=True):
+            calls = [
+                (numbers.setdefault(names[c.function], len(numbers)),) for c in side.tree.calls
+            ]
+            table, node = side.tree.nodes.rewrite(calls)
+            tables.append(table)
+            tops.append(node[side.tree.node_of_stack[event.stack]])
+        nodes, *moved = tables[0].union(tables[1], 0)
+        base, new = (
+            sum_by(node[top], event.weight, len(nodes))
+            for node, top, event in zip(moved, tops, self._events, strict=True)
+        )
+        return PairedTree(list(numbers), nodes, base, new)
+
+    def ranking(self) -> Ranking:
+        functions, nodes, *weights = self.tree
+        base, new = (sum_by(nodes.frame[1:], each[1:], len(functions)) for each in weights)
+        causes = (
+            Cause(
+                functions[n].name,
+                int(base[n]) / self.scale.base,
+                int(new[n]) / self.scale.new,
+                presence(base[n] > 0, new[n] > 0),
+                {"binary": functions[n].binary},
+            )
+            for n in np.flatnonzero(base + new)
+        )
+        return Ranking(self.scale, ranked(causes), self.event)
+
+    def _names(self) -> Iterator[list[Function]]:
+        """For each side, what each function of its call tree is called in the comparison."""
+        plain = [
+            [Function(_CLONE.sub("", name), _base_name(path)) for name, path in side.tree.functions]
+            for side in self._sides
+        ]
+        if not all(any(function.binary for function in side) for side in plain):
+            yield from ([Function(function.name) for function in side] for side in plain)
+            return
+        renamed = _renamed_binaries(*plain)
+        plain[0] = [Function(name, renamed.get(binary, binary)) for name, binary in plain[0]]
+        before, after = (_build_ids(side) for side in self._sides)
+        before = {renamed.get(name, name): build_id for name, build_id in before.items()}
+        same = {name for name, build_id in after.items() if build_id == before.get(name) != ""}
+        for side in plain:
+            yield [_without_offset(function, function.binary in same) for function in side]
+
+
+def _base_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _build_ids(analysis: Analysis) -> dict[str, str]:
+    return {binary.name: binary.build_id for binary in analysis.profile.binaries()}
+
+
+def _without_offset(function: Function, same_build: bool) -> Function:
+    """An offset means nothing in another build, so there all of a binary's make one function."""
+    if not (found := _OFFSET.fullmatch(function.name)):
+        return function
+    place = f"+{found[1]}" if same_build else f" {UNSYMBOLIZED}"
+    return function._replace(name=function.binary + place)
+
+
+def _renamed_binaries(base: list[Function], new: list[Function]) -> dict[str, str]:
+    """Pairs the binaries that only one side has, by the names of the functions in them."""
+
+    def own(side: list[Function], other: list[Function]) -> dict[str, set[str]]:
+        shared = {function.binary for function in other}
+        names: dict[str, set[str]] = {}
+        for name, binary in (function for function in side if function.binary not in shared):
+            names.setdefault(binary, set()).add(UNSYMBOLIZED if _OFFSET.fullmatch(name) else name)
+        return names
+
+    before, after = own(base, new), own(new, base)
+    overlaps = [(len(before[old] & after[name]), old, name) for old in before for name in after]
+    renamed: dict[str, str] = {}
+    for overlap, old, name in sorted(overlaps, reverse=True):
+        if overlap and old not in renamed and name not in renamed.values():
+            renamed[old] = name
+    return renamed

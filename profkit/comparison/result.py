@@ -1,0 +1,144 @@
+"""A finished comparison, in each of the forms that it can take."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from profkit.analysis.analyzed import Analysis
+from profkit.comparison import cautions, tflite, verdicts
+from profkit.comparison.data import comparison_data
+from profkit.comparison.functions import PairedSamples
+from profkit.comparison.operators import rank_operators
+from profkit.comparison.ranking import Ranking
+from profkit.comparison.rules import FailOn, Policy, Rules, Verdict
+from profkit.comparison.section import Section
+from profkit.comparison.series import launch_metrics, renamed_case
+from profkit.comparison.summary import DEFAULT_ROWS, as_summary, tflite_section
+from profkit.errors import InputError, one_of
+from profkit.model.profile import Notice
+from profkit.report.formats import ReportFormat
+
+
+class Side(NamedTuple):
+    name: str  # For people: a path, or a command.
+    analysis: Analysis
+
+
+class Comparison:
+    """Made by `compare`. With several references, the causes are found against the first."""
+
+    def __init__(self, references: Sequence[Side], new: Side, rules: Rules | None = None) -> None:
+        if not references:
+            raise InputError("there is nothing to compare with. Give two inputs: BASE NEW.")
+        self.references, self.base, self.new = list(references), references[0], new
+        self.rules = rules or Rules()
+        self.sections: list[Section] = []  # Append to add a check of your own.
+        self._metrics = [launch_metrics(side.analysis) for side in (*references, new)]
+        self._tflite: tflite.Outcome | None = None
+        if self.rules.policy is Policy.TFLITE:
+            *others, target = self._candidates()
+            self._tflite = tflite.apply(others, target, self.rules)
+            self.changes = self._tflite.changes
+            self.sections.append(tflite_section(self._tflite))
+        elif len(references) > 1:
+            raise InputError("give one base and one new input. Only --policy tflite takes more.")
+        else:
+            self.changes = verdicts.judge(self._metrics[0], self._metrics[1], self.rules)
+        self.operators, self.operator_types = rank_operators(self.base.analysis, new.analysis)
+        self.samples = PairedSamples.of(self.base.analysis, new.analysis)
+        self.functions = self.samples.ranking() if self.samples else Ranking()
+
+    @property
+    def verdict(self) -> Verdict:
+        """One of "regressed", "improved", "unchanged" and "inconclusive"."""
+        own = self._tflite.verdict if self._tflite else verdicts.overall(self.changes)
+        return Verdict.overall([own, *(each.verdict for each in self.sections if each.verdict)])
+
+    @property
+    def result(self) -> tflite.Result | None:
+        """Under the tflite policy: "PASS", "PASS_WITH_WARNING" or "FAIL"."""
+        if self._tflite and self.verdict is Verdict.REGRESSED:
+            return tflite.Result.FAIL
+        return self._tflite.result if self._tflite else None
+
+    @property
+    def failures(self) -> list[FailOn]:
+        """What fails the gate."""
+        if FailOn.NEVER in self.rules.fail_on:
+            return []
+        found: set[str] = {self.verdict, *(each.verdict or "" for each in self.sections)}
+        if self._tflite:
+            found |= {change.status for change in self.changes if change.gates}
+            found |= {FailOn.WARNING} if self.result is tflite.Result.PASS_WITH_WARNING else set()
+        else:
+            found |= verdicts.findings(self.changes)
+        watched = {FailOn.REGRESSED, *self.rules.fail_on}
+        return [each for each in FailOn if each in watched and each in found]
+
+    @property
+    def passed(self) -> bool:
+        """Whether `profkit compare` exits with 0."""
+        return not self.failures
+
+    @cached_property
+    def warnings(self) -> list[Notice]:
+        """Each has a `code` and a `message`."""
+        return list(dict.fromkeys(self._warnings()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `profkit compare --format json` prints."""
+        return comparison_data(self)
+
+    def render(
+        self, format: str = "text", *, rows: int = DEFAULT_ROWS, warnings: bool = True
+    ) -> str:
+        """As "html", "text", "markdown" or "json". The keywords are for text and Markdown."""
+        match one_of(ReportFormat, format):
+            case ReportFormat.JSON:
+                return json.dumps(self.to_dict()) + "\n"
+            case ReportFormat.HTML:
+                from profkit.comparison.page import render
+
+                return render(self)
+            case chosen:
+                markdown = chosen is ReportFormat.MARKDOWN
+                return as_summary(self, markdown, rows, self.warnings if warnings else [])
+
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Without a format, the suffix decides, and HTML is the default."""
+        text = self.render(format or ReportFormat.of(Path(path)))
+        Path(path).write_bytes(text.encode(errors="replace"))
+
+    def _candidates(self) -> list[tflite.Candidate]:
+        sides = [*self.references, self.new]
+        backends = self.rules.backends or [_backend(side.analysis) for side in sides]
+        if len(backends) != len(sides):
+            raise InputError(f"give --backend once for each of the {len(sides)} inputs, in order.")
+        return list(map(tflite.Candidate, (side.name for side in sides), backends, self._metrics))
+
+    def _warnings(self) -> Iterator[Notice]:
+        new = self.new.analysis.profile
+        for side, metrics in zip(self.references, self._metrics, strict=False):
+            yield from cautions.unlike_runs(side.analysis.profile, new)
+            if names := renamed_case(metrics, self._metrics[-1]):
+                message = f"Each input has one case, so {names[0]} is compared with {names[1]}."
+                yield Notice("renamed-case", message)
+        yield from cautions.weak_evidence(self.changes)
+        for pattern in self.rules.unused_patterns([change.key for change in self.changes]):
+            message = f"{pattern!r} matches no case or metric, so its rule has no effect."
+            yield Notice("unused-rule", message)
+        yield from cautions.unlike_profiles(self.base.analysis, self.new.analysis)
+        names_of = {s.name if len(self.references) > 1 else "base": s for s in self.references}
+        profiles = {name: side.analysis.profile for name, side in names_of.items()}
+        yield from cautions.own_warnings(profiles | {"new": new})
+
+
+def _backend(analysis: Analysis) -> str:
+    """That of the run's setting, else the one in which the operators spend most time."""
+    times: dict[str, int] = {}
+    for operator in analysis.breakdown.operators:
+        times[operator.label.backend] = times.get(operator.label.backend, 0) + operator.self_ns
+    return analysis.profile.setting.get("backend") or max(times, key=times.__getitem__, default="")

@@ -1,0 +1,161 @@
+"""What a user decides about a comparison. Kept apart so that `--help` need not import numpy."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from profkit.errors import InputError, one_of
+
+DEFAULT_PERCENT = 5
+Words = str | Iterable[str] | None
+
+_LIMIT = re.compile(r"(\d+\.?\d*(?:e-?\d{1,2})?|\.\d+) *(\S*)")
+_UNITS: dict[str, dict[str, float]] = {
+    "ns": {"ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9},
+    "bytes": {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30},
+    "": {"abs": 1},
+}
+_HIGHER_IS_BETTER = re.compile(
+    r"/s(ec)?$|per_s(ec(ond)?)?$|throughput|bandwidth|accuracy|(?<![a-z])(top_?\d|fps|[gmt]flops)",
+    re.IGNORECASE,
+)
+
+
+class Verdict(StrEnum):
+    """From the one that weighs least in a summary to the one that weighs most."""
+
+    UNCHANGED = "unchanged"
+    IMPROVED = "improved"
+    INCONCLUSIVE = "inconclusive"
+    REGRESSED = "regressed"
+
+    @staticmethod
+    def overall(verdicts: Iterable["Verdict"]) -> "Verdict":
+        return max(verdicts, key=list(Verdict).index, default=Verdict.INCONCLUSIVE)
+
+
+class Policy(StrEnum):
+    PROFKIT = "profkit"
+    TFLITE = "tflite"
+
+
+class FailOn(StrEnum):
+    REGRESSED = "regressed"
+    INCONCLUSIVE = "inconclusive"
+    IMPROVED = "improved"
+    MISSING = "missing"
+    ADDED = "added"
+    ERRORED = "errored"
+    WARNING = "warning"  # The tflite policy's PASS_WITH_WARNING.
+    NEVER = "never"
+
+
+class Key(NamedTuple):
+    case: str
+    name: str
+
+    def matches(self, *patterns: str) -> bool:
+        """A pattern is a metric, a case, or `CASE:METRIC`, with the shell's wildcards."""
+        names = (self.name, self.case, f"{self.case}:{self.name}")
+        return any(name == each or fnmatchcase(name, each) for each in patterns for name in names)
+
+
+class Threshold(NamedTuple):
+    """A change matters once it exceeds both limits."""
+
+    fraction: float = DEFAULT_PERCENT / 100
+    absolute: float = 0
+    unit: str = ""  # Of `absolute`: "ns", "bytes", or empty for the metric's own.
+    pattern: str = ""  # Empty for the default.
+
+    @staticmethod
+    def parse(text: str) -> "Threshold":
+        """From `[PATTERN=]LIMIT[,LIMIT]`: `5`, `load_time=10%`, `BM_small*=5%,0.2ms`."""
+        pattern, _, limits = text.rpartition("=")
+        threshold = Threshold(0, pattern=pattern)
+        for limit in limits.lower().split(","):
+            found = _LIMIT.fullmatch(limit.strip())
+            unit = next((u for u, scales in _UNITS.items() if found and found[2] in scales), None)
+            if found and unit is not None:
+                absolute = float(found[1]) * _UNITS[unit][found[2]]
+                threshold = threshold._replace(absolute=absolute, unit=unit)
+            elif found and found[2] in ("", "%"):
+                threshold = threshold._replace(fraction=float(found[1]) / 100)
+            else:
+                raise InputError(
+                    f"cannot read the threshold {text!r}. Write a percentage (5), an amount "
+                    "(0.2ms, 1MiB, 0.01abs) or both (5%,0.2ms), after METRIC= or CASE= if it is "
+                    "not for all."
+                )
+        return threshold
+
+    def limit(self, base: float) -> float:
+        """In the metric's unit."""
+        return max(self.fraction * abs(base), self.absolute)
+
+
+@dataclass(frozen=True)
+class Rules:
+    thresholds: Sequence[Threshold] = ()
+    # Patterns, as in `Key.matches`.
+    gate: Sequence[str] = ()
+    higher_is_better: Sequence[str] = ()
+    exact: Sequence[str] = ()
+    fail_on: frozenset[FailOn] = frozenset()  # Besides a regression.
+    policy: Policy = Policy.PROFKIT
+    backends: Sequence[str] = ()  # For the tflite policy: one per input, the target's last.
+
+    @staticmethod
+    def parse(
+        threshold: Words = None,
+        gate: Words = None,
+        higher_is_better: Words = None,
+        exact: Words = None,
+        fail_on: Words = None,
+        policy: str = Policy.PROFKIT,
+        backends: Words = None,
+    ) -> "Rules":
+        """From words as they are typed on the command line."""
+        failures = (word.strip() for each in _listed(fail_on) for word in each.split(","))
+        return Rules(
+            tuple(map(Threshold.parse, _listed(threshold))),
+            _listed(gate),
+            _listed(higher_is_better),
+            _listed(exact),
+            frozenset(one_of(FailOn, word) for word in failures),
+            one_of(Policy, policy),
+            _listed(backends),
+        )
+
+    def threshold(self, key: Key, unit: str) -> Threshold:
+        """The last that names the metric or its case, else the last default."""
+        usable = [each for each in self.thresholds if each.unit in ("", unit) or each.fraction]
+        defaults = [each for each in usable if not each.pattern]
+        named = [each for each in usable if each.pattern and key.matches(each.pattern)]
+        chosen = [Threshold(), *defaults, *named][-1]
+        return chosen if chosen.unit in ("", unit) else chosen._replace(absolute=0)
+
+    def names_metric(self, key: Key) -> bool:
+        """Whether a threshold is for this metric in particular, and not for its whole case."""
+        patterns = (each.pattern for each in self.thresholds if each.pattern)
+        return any(key.matches(each) and not Key(key.case, "").matches(each) for each in patterns)
+
+    def is_better_higher(self, key: Key, unit: str) -> bool:
+        known = _HIGHER_IS_BETTER.search(key.name) or _HIGHER_IS_BETTER.search(unit)
+        return key.matches(*self.higher_is_better) or (bool(known) and unit not in ("ns", "bytes"))
+
+    def is_exact(self, key: Key, unit: str) -> bool:
+        """Whether the metric has no noise, so that one value a side settles it."""
+        return key.matches(*self.exact) or (unit == "bytes" and key.name.endswith("size"))
+
+    def unused_patterns(self, keys: Sequence[Key]) -> list[str]:
+        patterns = [*(each.pattern for each in self.thresholds if each.pattern), *self.gate]
+        patterns += [*self.higher_is_better, *self.exact]
+        return [each for each in patterns if not any(key.matches(each) for key in keys)]
+
+
+def _listed(words: Words) -> tuple[str, ...]:
+    return (words,) if isinstance(words, str) else tuple(words or ())

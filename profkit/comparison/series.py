@@ -1,0 +1,115 @@
+"""The values of each metric, launch by launch, paired between two sides."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from profkit.analysis.analyzed import Analysis
+from profkit.comparison.rules import Key
+from profkit.comparison.statistics import Floats
+from profkit.model.profile import LATENCY, Launch, Metric, Profile
+from profkit.runtimes.figures import CASE
+
+
+class Status(StrEnum):
+    COMPARED = "compared"
+    ADDED = "added"
+    MISSING = "missing"
+    ERRORED = "errored"
+
+
+@dataclass
+class Series:
+    unit: str = ""
+    launches: list[Floats] = field(default_factory=list)  # None of them empty.
+    error: str = ""
+
+    def values(self) -> Floats:
+        return np.concatenate([np.empty(0), *self.launches])
+
+    def medians(self) -> Floats:
+        return np.array([np.median(values) for values in self.launches])
+
+
+@dataclass(frozen=True)
+class Pair:
+    key: Key
+    base: Series | None
+    new: Series | None
+
+    @property
+    def unit(self) -> str:
+        return (self.new or self.base or Series()).unit
+
+    @property
+    def status(self) -> Status:
+        if self.new and self.new.error:
+            return Status.ERRORED
+        if self.new is None:
+            return Status.MISSING
+        if self.base is None:
+            return Status.ADDED
+        return Status.ERRORED if self.base.error else Status.COMPARED
+
+    @property
+    def why_not_compared(self) -> str:
+        if self.status is not Status.ERRORED:
+            return {Status.ADDED: "only in new", Status.MISSING: "only in base"}.get(
+                self.status, ""
+            )
+        sides = {"new": self.new, "base": self.base}
+        return "; ".join(f"{name} failed: {s.error}" for name, s in sides.items() if s and s.error)
+
+
+def timed_launches(profile: Profile) -> list[Launch]:
+    return [launch for launch in profile.launches if not launch.profiled] or profile.launches
+
+
+def launch_metrics(analysis: Analysis) -> list[Metric]:
+    """A run's metrics, once for each launch that counts."""
+    profile = analysis.profile
+    metrics = [metric for launch in timed_launches(profile) for metric in launch.metrics]
+    # A latency that comes from a trace's spans belongs to no launch's own report.
+    known = {(metric.case, metric.name) for metric in metrics}
+    metrics = [m for m in analysis.metrics if (m.case, m.name) not in known] + metrics
+    if any(notice.code == "benchmark-failed" for notice in profile.warnings):
+        cases = dict.fromkeys(metric.case for metric in metrics if metric.name == LATENCY)
+        error = "the benchmark did not finish"
+        metrics += [Metric(case, LATENCY, "ns", (), error) for case in cases or [CASE]]
+    return metrics
+
+
+def pair_up(base: Sequence[Metric], new: Sequence[Metric]) -> list[Pair]:
+    """A case and name that occurs several times in a list stands for as many launches."""
+    if renamed := renamed_case(base, new):
+        base = [m._replace(case=renamed[1]) if m.case == renamed[0] else m for m in base]
+    before, after = _series(base), _series(new)
+    return [Pair(each[0], before.get(each), after.get(each)) for each in after | before]
+
+
+def renamed_case(base: Sequence[Metric], new: Sequence[Metric]) -> tuple[str, str] | None:
+    """The two names, if each side measures one case and they call it differently."""
+
+    def cases(metrics: Sequence[Metric]) -> list[str]:
+        timed = {metric.case for metric in metrics if metric.name == LATENCY}
+        return list(timed or {metric.case for metric in metrics})
+
+    before, after = cases(base), cases(new)
+    return (before[0], after[0]) if len(before) == len(after) == 1 and before != after else None
+
+
+def _series(metrics: Iterable[Metric]) -> dict[tuple[Key, str], Series]:
+    """By unit too: values in different units are different metrics."""
+    found: dict[tuple[Key, str], Series] = {}
+    for case, name, unit, values, error in metrics:
+        series = found.setdefault((Key(case, name), unit), Series(unit))
+        series.error = series.error or error
+        if finite := list(filter(math.isfinite, values)):
+            series.launches.append(np.array(finite, np.float64))
+    for series in found.values():
+        if not series.launches:
+            series.error = series.error or "it has no finite value"
+    return found

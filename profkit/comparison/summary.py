@@ -1,0 +1,231 @@
+"""A comparison in words and small tables, for a terminal or a pull request."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from profkit.analysis.names import short_name
+from profkit.comparison.ranking import Cause, Ranking, Scale
+from profkit.comparison.rules import Threshold, Verdict
+from profkit.comparison.section import Section
+from profkit.comparison.series import Status
+from profkit.comparison.tflite import Outcome
+from profkit.comparison.verdicts import Change
+from profkit.model.profile import Notice
+from profkit.report.tables import Table, as_markdown, as_text, escape_markdown, printable
+from profkit.report.units import quantity
+
+if TYPE_CHECKING:
+    from profkit.comparison.result import Comparison
+
+DEFAULT_ROWS = 10
+_WORST_FIRST = list(Verdict)[::-1]
+
+
+def as_summary(
+    comparison: "Comparison", markdown: bool, rows: int, warnings: Sequence[Notice]
+) -> str:
+    word, sentences = headline(comparison)
+    about = {
+        "Base": ", ".join(side.name for side in comparison.references),
+        "New": comparison.new.name,
+    }
+    verdict_tables = list(metric_tables(comparison, rows))
+    causes = list(_cause_tables(comparison, rows))
+    if not markdown:
+        opening = "\n".join(map(printable, [f"Verdict: {word}", *sentences]))
+        return f"{opening}\n\n{as_text(about, verdict_tables + causes, warnings)}"
+
+    # In a comment, all but the verdict and the doubts about it is folded away.
+    shown = 1 + sum(len(section.tables) for section in comparison.sections)
+    blocks = [f"## Verdict: {word}\n", *(f"{escape_markdown(each)}\n" for each in sentences)]
+    blocks.append(as_markdown(about, verdict_tables[:shown], warnings))
+    if folded := causes + verdict_tables[shown:]:
+        blocks += [
+            "<details><summary>Details</summary>\n",
+            as_markdown({}, folded, []),
+            "</details>\n",
+        ]
+    return "\n".join(blocks)
+
+
+def headline(comparison: "Comparison") -> tuple[str, list[str]]:
+    """The verdict, and the few sentences that explain it."""
+    gating = _worst_first([change for change in comparison.changes if change.gates])
+    sentences = []
+    if len(gating) > 1 and not comparison.result:
+        counts = Counter(map(_word, gating))
+        sentences.append(f"{', '.join(f'{n} {word}' for word, n in counts.items())}.")
+    if gating:
+        sentences.append(_sentence(gating[0]))
+    else:
+        sentences.append("There is no metric to judge.")
+    if comparison.verdict in (Verdict.REGRESSED, Verdict.IMPROVED) or not gating:
+        sentences += _largest_changes(comparison)
+    others = (c.key.name for c in comparison.changes if not c.gates and _word(c) == "regressed")
+    if names := ", ".join(dict.fromkeys(others)):
+        sentences.append(f"Regressed, but outside the gate: {names}.")
+    if reasons := ", ".join(
+        each for each in comparison.failures if each.value != comparison.verdict
+    ):
+        sentences.append(f"The gate fails on: {reasons}.")
+    return comparison.result or comparison.verdict, sentences
+
+
+def metric_tables(comparison: "Comparison", rows: int | None = None) -> Iterator[Table]:
+    """The metrics that gate, the sections' tables, and then the other metrics."""
+    gating = _worst_first([change for change in comparison.changes if change.gates])
+    others = _worst_first([change for change in comparison.changes if not change.gates])
+    if gating:
+        notable = sum(change.verdict is not Verdict.UNCHANGED for change in gating)
+        yield _metrics("Metrics", gating, rows and max(rows, notable))
+    yield from (table for section in comparison.sections for table in section.tables)
+    if others:
+        yield _metrics("Other metrics, which do not decide the verdict", others, rows)
+
+
+def tflite_section(outcome: Outcome) -> Section:
+    models = outcome.by_model()
+    cells = [
+        [s.model, s.reference, "same (strict)" if s.strict else "other", s.result]
+        for s in outcome.summaries
+    ]
+    cells += [[model, "(all)", "", result] for model, result in models.items()]
+    cells.append(["(all)", "(all)", "", outcome.result])
+    data = {
+        "result": outcome.result,
+        "models": [{"model": model, "result": result} for model, result in models.items()],
+        "references": [summary._asdict() for summary in outcome.summaries],
+    }
+    table = Table("Summaries", ["model", "reference", "backend", "result"], cells)
+    return Section("tflite", data, [table])
+
+
+def _worst_first(changes: list[Change]) -> list[Change]:
+    def key(change: Change) -> tuple[bool, int, float]:
+        size = abs(change.fraction(change.delta) or 0)
+        return change.base is None, _WORST_FIRST.index(change.verdict), -size
+
+    return sorted(changes, key=key)
+
+
+def _word(change: Change) -> str:
+    return change.result or (change.verdict if change.status is Status.COMPARED else change.status)
+
+
+def _sentence(change: Change) -> str:
+    subject = f"{change.key.name} of {change.key.case}"
+    if change.delta is None:
+        return f"The {subject}: {change.reason.rstrip('.')}."
+    values = f"{quantity(change.base, change.unit)} to {quantity(change.new, change.unit)}"
+    interval = f", 95% interval {text}" if (text := _interval(change)) else ""
+    sentence = f"The {subject} went from {values} ({_percent(change, change.delta)}{interval})"
+    if change.launches_needed:
+        advice = f"about {change.launches_needed:,} launches a side should tell"
+        return f"{sentence}: {change.reason}; {advice}."
+    return f"{sentence}."
+
+
+def _largest_changes(comparison: "Comparison") -> Iterator[str]:
+    """In the direction of the verdict, if there is one."""
+    sign = -1 if comparison.verdict is Verdict.IMPROVED else 1
+    for kind, ranking in (("operator", comparison.operators), ("function", comparison.functions)):
+        if cause := next((each for each in ranking.causes if each.delta * sign > 0), None):
+            name = short_name(cause.name) if kind == "function" else cause.name
+            amount = f"{_delta(cause, ranking.scale)} {ranking.scale.words}"
+            yield f"The {kind} that {'grew' if sign > 0 else 'shrank'} most is {name}: {amount}."
+
+
+def _metrics(title: str, changes: list[Change], rows: int | None) -> Table:
+    several_references = len({change.reference for change in changes}) > 1
+
+    def row(change: Change) -> list[str]:
+        needed = f"; needs ~{change.launches_needed:,} launches" if change.launches_needed else ""
+        sizes = dict.fromkeys(f"{len(v):,}" for v in (change.base_values, change.new_values))
+        return [
+            *change.key,
+            change.reference if several_references else "",
+            quantity(change.base, change.unit),
+            quantity(change.new, change.unit),
+            _percent(change, change.delta),
+            _interval(change),
+            "" if change.p is None else "<0.001" if change.p < 0.001 else f"{change.p:.3f}",
+            "" if change.p is None else f"{'/'.join(sizes)} {change.basis}",
+            _limit(change.threshold, change.unit) if change.gates else "",
+            _word(change),
+            change.reason + (needed if change.gates else ""),
+        ]
+
+    headings = ["case", "metric", "reference", ">base", ">new", ">change", ">95% interval", ">p"]
+    headings += ["from", ">limit", "verdict", "note"]
+    shown, rest = changes[:rows], Counter(map(_word, changes[rows or len(changes) :]))
+    notes = [f"Not shown: {', '.join(f'{n:,} {w}' for w, n in rest.items())}."] if rest else []
+    if outliers := sum(change.outliers for change in shown):
+        notes.append(f"Outliers left out of the tests: {outliers:,}.")
+    return Table(title, headings, list(map(row, shown)), " ".join(notes))
+
+
+def _percent(change: Change, amount: float | None) -> str:
+    fraction = change.fraction(amount)
+    if fraction is None:
+        return "" if amount is None else _signed(amount, change.unit)
+    return f"{fraction:+.1%}"
+
+
+def _interval(change: Change) -> str:
+    if change.bounds is None or change.basis == "exact":
+        return ""
+    return " to ".join(_percent(change, bound) for bound in change.bounds)
+
+
+def _limit(threshold: Threshold, unit: str) -> str:
+    parts = (
+        [f"{threshold.fraction * 100:g}%"] if threshold.fraction or not threshold.absolute else []
+    )
+    return ", ".join(parts + ([quantity(threshold.absolute, unit)] if threshold.absolute else []))
+
+
+def _signed(amount: float, unit: str) -> str:
+    return ("+" if amount > 0 else "") + quantity(amount, unit)
+
+
+def _delta(cause: Cause, scale: Scale) -> str:
+    return (
+        _signed(cause.delta, scale.unit)
+        if scale.per_inference
+        else f"{cause.delta * 100:+.1f} points"
+    )
+
+
+def _cause_tables(comparison: "Comparison", rows: int) -> Iterator[Table]:
+    operators, types, functions = (
+        comparison.operators,
+        comparison.operator_types,
+        comparison.functions,
+    )
+    if operators.causes:
+        estimated = " (estimated from samples)" if operators.source == "samples" else ""
+        if len(types.causes) < len(operators.causes):
+            yield _causes("Operator types", "type", types, rows, ())
+        yield _causes(f"Operators{estimated}", "operator", operators, rows, ("shapes",))
+    if functions.causes:
+        yield _causes(
+            f"Functions' own {functions.source}", "function", functions, rows, ("binary",)
+        )
+
+
+def _causes(title: str, heading: str, ranking: Ranking, rows: int, details: Sequence[str]) -> Table:
+    scale = ranking.scale
+
+    def amount(value: float) -> str:
+        return quantity(value, scale.unit) if scale.per_inference else f"{value:.1%}"
+
+    def row(cause: Cause) -> list[str]:
+        ratio = f"{cause.delta / cause.base:+.1%}" if cause.base and cause.new else cause.status
+        old_name = cause.details.get("base_name")
+        name = cause.name + (f" (was {old_name})" if old_name and old_name != cause.name else "")
+        figures = [_delta(cause, scale), ratio, amount(cause.base), amount(cause.new)]
+        return [*figures, name, *(cause.details[each] for each in details)]
+
+    headings = [">change", ">", ">base", ">new", heading, *details]
+    return Table(f"{title}, {scale.words}", headings, list(map(row, ranking.causes[:rows])))
