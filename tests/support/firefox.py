@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 
 from tests.support import needs
@@ -23,14 +24,20 @@ def profiler(path):
         )
     # A socket's path is short, so pytest's folders will not do.
     with tempfile.TemporaryDirectory() as sessions:
-        env = os.environ | {"PROFILER_CLI_SESSION_DIR": sessions}
+        env = os.environ | {
+            "PROFILER_CLI_SESSION_DIR": sessions,
+            "PROFILER_CLI_NO_SYMBOLICATE": "1",
+        }
 
         def run(*words):
             return subprocess.run([program, *words], env=env, capture_output=True, text=True)
 
         try:
             # It allows its daemon half a second to start, which a busy machine can miss.
-            assert any(run("load", path).returncode == 0 for _ in range(10))
+            deadline = time.monotonic() + 60
+            while (loaded := run("load", path)).returncode and time.monotonic() < deadline:
+                time.sleep(1)
+            assert loaded.returncode == 0, loaded.stderr
             yield lambda words: json.loads(run(*words.split(), "--json").stdout)
         finally:
             run("stop", "--all")

@@ -145,6 +145,7 @@ def test_perfetto_reads_gecko_samples(analysis):
     assert {(tid, name.split(" (in ")[0], count) for tid, name, count in leaves} == LEAF_COUNTS
 
 
+@pytest.mark.slow
 def test_the_firefox_profiler_reads_gecko_samples_and_markers(tmp_path, analysis):
     path = tmp_path / "profile.json"
     path.write_bytes(export(gecko, analysis))
@@ -156,6 +157,7 @@ def test_the_firefox_profiler_reads_gecko_samples_and_markers(tmp_path, analysis
     assert durations == pytest.approx({"inference": 9, "conv1": 5})
 
 
+@pytest.mark.slow
 def test_the_firefox_profiler_reads_folded_stacks(tmp_path):
     profile = profiles.make_profile([("main;f(a, b)", 3, 1, 0), ("main", 2, 1, 0)])
     path = tmp_path / "stacks.txt"

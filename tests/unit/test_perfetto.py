@@ -234,6 +234,23 @@ def test_samples_keep_what_symbolizing_needs(tmp_path):
     assert ": 7." in warning(profile, "lost-samples")
 
 
+def test_samples_from_chromium_agree_with_the_trace_processor(tmp_path):
+    data = trace(
+        "clock_snapshot { clocks { clock_id: 6 timestamp: 7 } clocks { clock_id: 3 timestamp: 0 }}",
+        "sequence_flags: 1 thread_descriptor { pid: 10 tid: 11 reference_timestamp_us: 1000 }",
+        """streaming_profile_packet { callstack_iid: [1, 1] timestamp_delta_us: [2, 3] }
+           interned_data { function_names { iid: 1 str: "run" } mappings { iid: 1 }
+           frames { iid: 1 mapping_id: 1 function_name_id: 1 }
+           callstacks { iid: 1 frame_ids: 1 }}""",
+    )
+    sql = "select ts, tid from cpu_profile_stack_sample join thread using (utid)"
+    (expected,) = trace_sql.query(data, sql)
+    profile = read(tmp_path, data)
+    (event,) = profile.events
+    tids = [profile.threads[thread].tid for thread in event.thread]
+    assert list(zip(event.time.tolist(), tids, strict=True)) == expected
+
+
 def test_symbols_appended_to_a_trace_give_inline_frames(tmp_path):
     symbols = """module_symbols { path: "/data/bench" build_id: "ab" address_symbols {
         address: 4660 lines { function_name: "dot" } lines { function_name: "run" } } }"""
