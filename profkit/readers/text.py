@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -38,6 +39,12 @@ def clean(data: bytes) -> str:
     return _LOG_PREFIX.sub("\n", "\n" + text)[1:]
 
 
+@lru_cache(maxsize=1)
+def clean_head(head: bytes) -> str:
+    """For `Format.matches`, where one format after another looks at the same head."""
+    return clean(head)
+
+
 def read_text(file: BinaryIO) -> str:
     """A whole file, cleaned."""
     size = file.seek(0, 2)
@@ -57,7 +64,7 @@ def read_lines(file: BinaryIO) -> list[str]:
 
 def json_head(head: bytes) -> str:
     """A file's head from where a JSON object, or list of objects, starts a line; or empty."""
-    text = clean(head)
+    text = clean_head(head)
     found = _JSON_START.search(text)
     return text[found.end() :] if found else ""
 

@@ -10,7 +10,11 @@ from profkit.readers.text import parse_json
 from profkit.runtimes.figures import NANOSECONDS, NUMBER, number, objects
 from profkit.runtimes.runtime import Console, Instrumentation, Launch, Runtime
 
-_JSON = re.compile(r'\{\s*"context"\s*:\s*\{(?=[^{}]{0,2000}"(?:num_cpus|date)")')
+# The context comes first, unless a tool such as `jq -S` has sorted the keys.
+_JSON = re.compile(
+    r'\{\s*"context"\s*:\s*\{(?=[^{}]{0,2000}"(?:num_cpus|date)")'
+    r'|\{\s*"benchmarks"\s*:\s*\[\s*\{(?=[^{}]{0,2000}"(?:cpu_time|run_name)")'
+)
 _HEADING = re.compile(r"Benchmark\s+Time\s+CPU\s+Iterations")
 _TIME = rf"({NUMBER})\s+(ns|us|ms|s)\s+"
 _TIMINGS = re.compile(rf"(?<=\s){_TIME}{_TIME}(\d+)(?!\S)")

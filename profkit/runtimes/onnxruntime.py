@@ -39,7 +39,7 @@ def _read(file: BinaryIO) -> Profile:
     labels, threads, nodes = Interner[SpanLabel](), Interner[Thread](), _Nodes()
 
     def thread_of(event: dict[str, Any]) -> int:
-        pid, tid = (int(number(event.get(key, NONE))) for key in ("pid", "tid"))
+        pid, tid = ids(int(number(event.get(key, NONE))) for key in ("pid", "tid")).tolist()
         return threads[Thread(pid, tid)]
 
     profile = Profile()

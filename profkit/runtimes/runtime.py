@@ -9,7 +9,7 @@ from typing import NamedTuple
 from profkit.model.profile import Profile
 from profkit.model.timeline import SpanLabel
 from profkit.readers.format import Format
-from profkit.readers.text import clean, read_text
+from profkit.readers.text import clean_head, read_text
 from profkit.runtimes import metric_lines
 
 
@@ -94,7 +94,7 @@ class Console(NamedTuple):
         """For such output saved to a file."""
         return Format(
             self.name,
-            lambda head: b"\0" not in head[:64] and bool(self.marker.search(clean(head))),
+            lambda head: b"\0" not in head[:64] and bool(self.marker.search(clean_head(head))),
             lambda file: self.read(read_text(file)),
         )
 

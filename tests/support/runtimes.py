@@ -7,12 +7,9 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from profkit import runtimes
-from profkit.inputs import read_file
-from profkit.symbols.finder import Finder
-from profkit.symbols.symbolize import symbolize
+from profkit.loading import LoadOptions, load_inputs
+from profkit.progress import Progress
 from tests.support import needs
-from tests.support.profiles import analyze
 
 HOST = platform.machine()
 IREE_VERSION = "3.14.0"
@@ -53,13 +50,8 @@ def expected(runtime):
     return json.loads(needs.sample(f"runtimes/{runtime}/expected.json").read_text())["files"]
 
 
-def load(capture, *models):
-    profile = read_file(capture)
-    runtimes.complete(profile, models)
-    symbolize(profile, Finder())
-    analysis = analyze(profile)
-    runtimes.diagnose(profile)
-    return analysis
+def load(*inputs):
+    return load_inputs(inputs, LoadOptions(), Progress()).analysis
 
 
 def load_text(folder, text):

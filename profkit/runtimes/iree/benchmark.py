@@ -79,7 +79,8 @@ def _check_batch_size(rows: Sequence[gbench.Row], profile: Profile) -> None:
 CONSOLE = Console(
     "iree-benchmark-module output",
     re.compile(
-        r'calls=\S+ percent=|"calls"\s*:\s*[^\s,]+\s*,\s*"percent"|IREE HAL device statistics:'
+        r"calls=\S{1,20} percent=|IREE HAL device statistics:"
+        r'|"run_name"\s*:\s*"BM_[^"/]{1,200}/[^"]{0,200}_dispatch_\d'
     ),
     _parse,
 )

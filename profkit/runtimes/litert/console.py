@@ -16,7 +16,7 @@ _FIGURES = (
     (LOAD_TIME, "ns", 1e3, r"timings in us: .{0,200}Init: ({})"),
     (FIRST_INFERENCE, "ns", 1e3, r"timings in us: .{0,200}First inference: ({})"),
     ("load_memory", "bytes", _MB, r"\(MB\): init=({})"),
-    ("memory", "bytes", _MB, r"\(MB\): init=\S+ overall=({})"),
+    ("memory", "bytes", _MB, r"\(MB\): init=\S{1,20} overall=({})"),
     (PEAK_MEMORY, "bytes", _MB, r"via periodic monitoring: ({})"),
     (LATENCY, "ns", 1e6, r"Inference \(avg\):\s+({}) ms"),
     (LOAD_TIME, "ns", 1e6, r"Model initialization:\s+({}) ms"),

@@ -1,5 +1,6 @@
 """What holds for every runtime's files: however they are saved, and however they are damaged."""
 
+import json
 import subprocess
 import sys
 from contextlib import suppress
@@ -75,6 +76,13 @@ def test_a_file_saved_from_logcat_on_windows_reads_as_the_clean_one(tmp_path, na
     assert summary(load(tmp_path / "saved")) == summary(load(clean))
 
 
+@pytest.mark.parametrize("name", [name for name in TEXTS if name.endswith(".json")])
+def test_json_with_sorted_keys_reads_as_the_original(tmp_path, name):
+    original = needs.sample(f"runtimes/{name}")
+    (tmp_path / "sorted").write_text(json.dumps(json.loads(original.read_text()), sort_keys=True))
+    assert summary(load(tmp_path / "sorted")) == summary(load(original))
+
+
 @pytest.mark.parametrize("name", [*TEXTS, "executorch/cnn_xnnpack.etdump"])
 @settings(max_examples=40)
 @given(st.data())
@@ -90,7 +98,8 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name, data):
 def test_a_damaged_model_leaves_the_times_alone(tmp_path, data):
     capture = needs.sample("runtimes/executorch/mm_portable.etdump")
     (tmp_path / "pte").write_bytes(data.draw(damaged(capture.with_suffix(".pte").read_bytes())))
-    assert load(capture, tmp_path / "pte").breakdown.operators[0].self_ns == 1_052_381
+    with suppress(InputError):  # Without its signature it is no model.
+        assert load(capture, tmp_path / "pte").breakdown.operators[0].self_ns == 1_052_381
 
 
 def test_importing_the_runtimes_brings_in_no_parser():
