@@ -2,7 +2,9 @@
 
 import re
 
-_NOISE = re.compile(r"\(anonymous namespace\)::|\[abi:\w+\]| \[clone [^\]]*\]")
+_NOISE = re.compile(
+    r"\(anonymous namespace\)::|(?<=std::)__(?:ndk1|1|cxx11)::|\[abi:\w+\]| \[clone [^\]]*\]"
+)
 # An operator's own brackets come first, so that they are not taken for nesting.
 _BRACKET = re.compile(r"(\boperator ?(?:\(\)|<=>|<<=?|>>=?|[<>]=?|->\*?)|->|[<>()])")
 _QUALIFIER = re.compile(r" (?:const|volatile|&&?)(?![^ :])")

@@ -31,7 +31,7 @@ class _Box(NamedTuple):
 
 
 def write(analysis: Analysis, file: BinaryIO) -> None:
-    """Draws all samples of the main event, root on top. Hovering shows a frame's name and weight."""
+    """Draws all samples of the main event, root on top. Hovering tells a frame's weight."""
     events, tree = analysis.profile.events, analysis.tree
     if not events or not events[0].weight.any():
         raise InputError("a flame graph needs samples, and this input has none.")

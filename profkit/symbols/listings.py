@@ -127,7 +127,7 @@ def _with_target(instruction: Instruction, functions: Functions) -> Instruction:
 def _with_lines(
     body: list[Instruction], chains: Chains
 ) -> tuple[list[Instruction], dict[str, set[int]]]:
-    """Also returns the line numbers in each file, in the order that the instructions number them."""
+    """Also returns the line numbers in each file. Instructions index the files in that order."""
     files = Interner[str]()
     numbers: dict[str, set[int]] = defaultdict(set)
     placed = []

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from profkit.analysis.analyzed import Analysis
 from profkit.model.listing import Listing
 from profkit.report.html.document import document
-from profkit.report.html.page import page_data
+from profkit.report.html.page import page_data, page_title
 
 
 def render(analysis: Analysis, listings: Sequence[Listing] = ()) -> str:
-    about = analysis.profile.about
     charts = bool(analysis.breakdown.operators or analysis.metrics)
-    title = next(iter(about.values()), "Profile")
+    title = page_title(analysis.profile)
     return document(title, "report/main.js", lambda: page_data(analysis, listings), charts=charts)

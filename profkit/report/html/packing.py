@@ -35,11 +35,11 @@ def pack(data: Data) -> str:
         return {"$column": [column.dtype.name, offset, len(column), steps]}
 
     text = json.dumps(data, default=store, separators=(",", ":"), allow_nan=False)
-    return deflated(text.encode() + b"\0" + planes)
+    return deflated(text.encode() + b"\0" + planes, level=4)
 
 
-def deflated(content: bytes) -> str:
-    return base64.b64encode(zlib.compress(content, 4)).decode()
+def deflated(content: bytes, level: int = 6) -> str:
+    return base64.b64encode(zlib.compress(content, level)).decode()
 
 
 def narrowed(column: NDArray[Any]) -> NDArray[Any]:

@@ -1,9 +1,11 @@
 """All the data of a report page."""
 
+import re
 from collections.abc import Sequence
 
 from profkit.analysis.analyzed import Analysis
 from profkit.model.listing import Listing
+from profkit.model.profile import Profile
 from profkit.report.html.code import PageCode
 from profkit.report.html.metrics import metric_data
 from profkit.report.html.operators import operator_data
@@ -15,6 +17,12 @@ from profkit.report.html.timeline import PageTimeline
 MAX_SAMPLE_ROWS = 200_000
 MAX_INSTRUCTION_ROWS = 50_000
 """Both are shared among the events."""
+
+
+def page_title(profile: Profile) -> str:
+    """The first fact about the run, usually its command, with paths cut to their file names."""
+    subject = next(iter(profile.about.values()), "Profile")
+    return re.sub(r"(?<![^\s='\"])[\w.~-]*(?:/[\w.+@-]+)*/(?=[^\s/])", "", subject)
 
 
 def page_data(analysis: Analysis, listings: Sequence[Listing]) -> Data:
@@ -38,6 +46,7 @@ def page_data(analysis: Analysis, listings: Sequence[Listing]) -> Data:
         for event in sampled
     ]
     return {
+        "title": page_title(profile),
         "about": list(profile.about.items()),
         "warnings": [notice._asdict() for notice in profile.warnings],
         "metrics": [metric_data(metric) for metric in analysis.metrics],
@@ -50,18 +59,16 @@ def page_data(analysis: Analysis, listings: Sequence[Listing]) -> Data:
         **tree.data(),
         "thinned": {
             "tree": tree.thinning(),
-            "time": _merging(events),
+            "samples": _merging(events),
             "timeline": timeline.thinning(),
         },
     }
 
 
 def _merging(events: list[Data]) -> list[str]:
-    tallies = [event[part] for event in events for part in ("samples", "instructions")]
-    merged = max((tally["merged"] for tally in tallies if tally), default=1)
-    if merged == 1:
-        return []
-    return [
-        f"Up to {merged:,} like samples share one timestamp, so figures for a selected time range "
-        "are estimates."
-    ]
+    tallies = [t for event in events for t in (event["samples"], event["instructions"]) if t]
+    merged = max((tally["merged"] for tally in tallies), default=1)
+    blended = any(tally["blended"] for tally in tallies)
+    part = "thread, operator or time range" if blended else "time range"
+    sentence = f"Up to {merged:,} like samples make one row, so samples of a {part} are estimated."
+    return [sentence] if merged > 1 else []

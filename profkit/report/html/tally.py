@@ -2,6 +2,7 @@
 
 A long table is shortened by merging each few successive rows that differ only in time and weight.
 Sums by key, thread, operator and phase stay exact; only a sum over a time range is an estimate.
+If that leaves too many rows, threads and operators are blended too, and their sums are estimates.
 """
 
 from dataclasses import dataclass
@@ -37,18 +38,21 @@ class Tally(Table):
         )
 
     def data(self, max_rows: int) -> Data:
-        """At most `max_rows` rows, and one more for each distinct kind of row."""
+        """About `max_rows` rows; at most three times that, or two more for each key."""
         merged = max(1, -(-len(self) // max_rows))
         tick = 1 if merged == 1 else int(self.time.max()) // _TICKS + 1
         time = narrowed(self.time // tick)
-        kinds = [narrowed(c) for c in (self.measured, self.operator, self.thread, self.key)]
+        kinds = [narrowed(c) for c in (self.operator, self.thread, self.measured, self.key)]
         # numpy sorts columns of 16 bits by radix, several times faster than wider ones.
         key_halves = [narrowed(self.key & 0xFFFF), narrowed(self.key >> 16)]
         order = np.lexsort([time, *kinds[:-1], *key_halves])
 
-        starts = _group_starts([column[order] for column in kinds], merged)
+        kinds = [column[order] for column in kinds]
+        starts = _group_starts(kinds, merged)
+        if blended := len(starts) > 3 * max_rows:
+            starts = _group_starts(kinds[2:], merged)
         count = np.diff(starts, append=len(order))
-        # Members take turns to date their row: always the first would shift weight to the past.
+        # Members take turns to stand for their row: always the first would shift weight to the past.
         chosen = order[starts + np.arange(len(starts)) % count]
         return {
             "key": Steps(self.key[chosen]),
@@ -60,6 +64,7 @@ class Tally(Table):
             "count": count,
             "tick": tick,
             "merged": merged,
+            "blended": blended,
         }
 
 

@@ -23,7 +23,19 @@ class PageTimeline:
         self._schedule = (
             _schedule_from_samples(profile.events[0]) if self._sampled else profile.schedule
         )
-        self._counters = [counter for counter in profile.counters if len(counter)]
+        # A system trace covers every process. Those with samples or spans are the subject.
+        subject = np.zeros(len(profile.threads) + 1, np.bool_)  # The last is for NONE.
+        for thread in (profile.spans.thread, *(event.thread for event in profile.events)):
+            subject[thread] = True
+        pids = {profile.threads[number].pid for number in np.flatnonzero(subject[:-1])}
+        self._crowded = bool(pids) and len(self._schedule) > MAX_SLICES
+        if self._crowded:
+            self._schedule = self._schedule.take(subject[self._schedule.thread])
+        self._counters = [
+            counter
+            for counter in profile.counters
+            if counter.value.any() and (counter.pid in pids or counter.pid == NONE or not pids)
+        ]
         self._points = max(300, MAX_COUNTER_POINTS // max(len(self._counters), 1))
 
     def data(self) -> Data:
@@ -52,6 +64,8 @@ class PageTimeline:
             for name, size, limit in tables
             if size > limit
         ]
+        if self._crowded:
+            sentences.append("The timeline leaves out threads that have no samples or spans.")
         if any(len(counter) > self._points for counter in self._counters):
             sentences.append("Long counters are drawn from the extremes of each short stretch.")
         return sentences

@@ -8,13 +8,15 @@ const widths = new Map();
 /** Sizes and clears a canvas. The context that is returned draws in CSS pixels. */
 export function prepare(canvas, width, height) {
   const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
-  if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
+  if (canvas.width !== across || canvas.height !== down)
+    Object.assign(canvas, { width: across, height: down });
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   const context = canvas.getContext("2d");
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
   context.textBaseline = "middle";
   context.font = font();
+  context.letterSpacing = "0.01px"; // Any spacing turns ligatures off.
   return context;
 }
 
@@ -37,7 +39,8 @@ export function fitted(context, text, room) {
   return text;
 }
 
-export const labelFor = (context, text, width) => (width < 24 ? "" : fitted(context, text, width - 2 * PADDING));
+export const labelFor = (context, text, width) =>
+  width < 24 ? "" : fitted(context, text, width - 2 * PADDING);
 
 export function drawLabel(context, text, x, middle, width) {
   const label = labelFor(context, text, width);

@@ -30,11 +30,16 @@ export class Chart {
     this.element.style.height = `${height}px`;
     const plotly = await (loading ??= loadPlotly());
     if (!this.element.clientWidth) return;
-    const axis = { gridcolor: color("--line"), zeroline: false, automargin: true, fixedrange: true };
+    const axis = {
+      gridcolor: color("--line"),
+      zeroline: false,
+      automargin: true,
+      fixedrange: true,
+    };
     const themed = {
       height,
       width: this.element.clientWidth,
-      margin: { l: 12, r: 16, t: 10, b: 10 },
+      margin: { l: 12, r: 22, t: 10, b: 10 },
       paper_bgcolor: "transparent",
       plot_bgcolor: "transparent",
       font: { family: color("--sans"), size: 11.5, color: color("--muted") },

@@ -18,7 +18,8 @@ export function fill(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement.dataset.id;
   element.replaceChildren(...children.flat(Infinity).filter(Boolean));
   // The keyboard stays on a control that is rebuilt under it.
-  if (focused) element.querySelector(`[data-id="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (focused)
+    element.querySelector(`[data-id="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
   return element;
 }
 
@@ -32,7 +33,9 @@ export function toggle(label, pressed, onChange, title) {
 
 /** A row of buttons, one of them pressed. `options` are [value, label]. */
 export function segments(name, options, current, onChange) {
-  const buttons = options.map(([value, label]) => toggle(label, value === current, () => onChange(value)));
+  const buttons = options.map(([value, label]) =>
+    toggle(label, value === current, () => onChange(value)),
+  );
   return h(".segments", { role: "group", "aria-label": name }, buttons);
 }
 

@@ -53,6 +53,13 @@ export class FlameGraph {
     this.onCursor?.(this.cursor);
   }
 
+  /** Scrolls down to where the heavy stacks end, for a window too short to hold them whole. */
+  revealLeaves() {
+    const wide = this.element.clientWidth / 4;
+    const deepest = this.#rows.findLastIndex((row) => row.some(({ width }) => width >= wide));
+    this.#reveal(deepest, 2);
+  }
+
   /** The graph as it is zoomed and coloured now, as an SVG document. */
   picture(title) {
     const context = this.canvas.getContext("2d");
@@ -60,7 +67,15 @@ export class FlameGraph {
       const look = this.look(box);
       const { title, facts } = this.describe(box);
       const hint = [title, ...facts.filter(Boolean).map((fact) => fact.join(": "))].join("\n");
-      return { ...look, label: labelFor(context, look.label, width), hint, x, y: depth * ROW, width, height: ROW - 1 };
+      return {
+        ...look,
+        label: labelFor(context, look.label, width),
+        hint,
+        x,
+        y: depth * ROW,
+        width,
+        height: ROW - 1,
+      };
     });
     return flamePicture(title, shapes, this.element.clientWidth, this.#rows.length * ROW);
   }
@@ -75,9 +90,16 @@ export class FlameGraph {
 
   #draw() {
     const { clientWidth, clientHeight, scrollTop } = this.element;
-    const context = prepare(this.canvas, clientWidth, Math.min(clientHeight, this.#rows.length * ROW));
+    const context = prepare(
+      this.canvas,
+      clientWidth,
+      Math.min(clientHeight, this.#rows.length * ROW),
+    );
     context.translate(0, -scrollTop);
-    const visible = this.#rows.slice(Math.floor(scrollTop / ROW), Math.ceil((scrollTop + clientHeight) / ROW));
+    const visible = this.#rows.slice(
+      Math.floor(scrollTop / ROW),
+      Math.ceil((scrollTop + clientHeight) / ROW),
+    );
     for (const row of visible) for (const cell of row) this.#drawCell(context, cell);
     context.globalAlpha = 1;
     if (this.#cursor) {

@@ -19,7 +19,8 @@ export function follow(root, keys) {
 /** Rows of cells {box, x, width, depth, above}, with the last box of `path` filling `width`. */
 export function layOut(path, width) {
   const rows = [];
-  for (const box of path) rows.push([{ box, x: 0, width, depth: rows.length, above: rows.at(-1)?.[0] }]);
+  for (const box of path)
+    rows.push([{ box, x: 0, width, depth: rows.length, above: rows.at(-1)?.[0] }]);
   const scale = width / path.at(-1).total;
   for (;;) {
     const row = [];

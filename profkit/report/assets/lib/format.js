@@ -44,8 +44,9 @@ export function percent(share) {
   return share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
 }
 
+/** Keeps the end too, since that is where a node's number is. */
 export function clipped(text, length) {
-  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+  return text.length > length ? `${text.slice(0, length - 6)}…${text.slice(-5)}` : text;
 }
 
 export const fileName = (path) => path.split(/[/\\]/).pop() || path;

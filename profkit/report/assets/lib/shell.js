@@ -14,13 +14,22 @@ export function startPage({ title, subtitle, views, toolbar }) {
   const created = new Map();
   const current = () => views.find(({ id }) => id === state.get("view")) ?? views[0];
   const open = (view) => state.set({ view: view.id });
-  const [tabs, tools, main] = [h("nav", { "aria-label": "Views" }), h(".toolbar.filters"), h("main")];
+  const [tabs, tools, main] = [
+    h("nav", { "aria-label": "Views" }),
+    h(".toolbar.filters"),
+    h("main"),
+  ];
   const help = helpDialog(views);
 
   function update() {
     const view = current();
     hideTooltip();
-    fill(tabs, views.map((each) => button(each.title, () => open(each), { "aria-current": each === view || undefined })));
+    fill(
+      tabs,
+      views.map((each) =>
+        button(each.title, () => open(each), { "aria-current": each === view || undefined }),
+      ),
+    );
     fill(tools, toolbar?.(view));
     if (!created.has(view)) created.set(view, view.create());
     const { element, update } = created.get(view);
@@ -46,7 +55,12 @@ export function startPage({ title, subtitle, views, toolbar }) {
 
   const header = h(
     "header.top",
-    h(".identity", h("span.logo", "profkit"), h("h1", { title }, title), h("span.muted", { title: subtitle }, subtitle)),
+    h(
+      ".identity",
+      h("span.logo", "profkit"),
+      h("h1", { title }, title),
+      h("span.muted", { title: subtitle }, subtitle),
+    ),
     h(
       ".actions",
       button("◐", toggleTheme, { title: "Light or dark (t)", "aria-label": "Light or dark" }),
@@ -68,15 +82,25 @@ function helpDialog(views) {
     ["t", "Light or dark"],
     ["?", "This help"],
   ];
-  const sections = [{ title: "Everywhere", help: everywhere }, ...views.filter((view) => view.help)];
+  const sections = [
+    { title: "Everywhere", help: everywhere },
+    ...views.filter((view) => view.help),
+  ];
   const keys = (text) => text.split(" ").map((key) => (key === "–" ? key : h("kbd", key)));
   const dialog = h(
     "dialog",
     { "aria-label": "Keys", onclick: (event) => event.target === dialog && dialog.close() },
-    h("header", h("h2", "Keys"), button("Close", () => dialog.close())),
+    h(
+      "header",
+      h("h2", "Keys"),
+      button("Close", () => dialog.close()),
+    ),
     sections.map(({ title, help }) => [
       h("h3", title),
-      h("dl", help.map(([key, meaning]) => [h("dt", keys(key)), h("dd", meaning)])),
+      h(
+        "dl",
+        help.map(([key, meaning]) => [h("dt", keys(key)), h("dd", meaning)]),
+      ),
     ]),
   );
   return dialog;

@@ -3,7 +3,22 @@
 const listeners = [];
 let values = new URLSearchParams(location.hash.slice(1));
 
+// Browsers refuse a flood of history changes, which a wheel would make, so small ones wait.
+const SETTLE_MS = 300;
+let pending = null;
+
+function settle() {
+  if (pending) history.replaceState(null, "", `#${values}`);
+  forget();
+}
+
+function forget() {
+  clearTimeout(pending);
+  pending = null;
+}
+
 addEventListener("popstate", () => {
+  forget();
   values = new URLSearchParams(location.hash.slice(1));
   notify();
 });
@@ -23,13 +38,15 @@ export const state = {
 
   /** An empty value removes its key. `replace` suits changes too small to go Back through. */
   set(changes, { replace = false } = {}) {
+    if (!replace) settle();
     const before = String(values);
     for (const [key, value] of Object.entries(changes)) {
       if ((value ?? "") === "") values.delete(key);
       else values.set(key, value);
     }
     if (String(values) === before) return;
-    history[replace ? "replaceState" : "pushState"](null, "", `#${values}`);
+    if (replace) pending ??= setTimeout(settle, SETTLE_MS);
+    else history.pushState(null, "", `#${values}`);
     notify();
   },
 

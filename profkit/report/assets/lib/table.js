@@ -24,13 +24,21 @@ export class Table {
     this.name = name;
     this.onPick = onPick;
     this.element = h(".table");
-    this.copyButton = button("Copy CSV", () => this.#copy(), { "aria-label": `Copy ${name} as CSV` });
+    this.copyButton = button("Copy CSV", () => this.#copy(), {
+      "aria-label": `Copy ${name} as CSV`,
+    });
   }
 
   /** Rows show in the given order until a title is clicked. The `footer` rows stay last. */
   show({ columns, rows, footer = [], isPicked, empty = "Nothing matches." }) {
     const filled = (column) => !column.optional || rows.some((row) => column.value(row));
-    this.#content = { columns: columns.filter(Boolean).filter(filled), rows, footer, isPicked, empty };
+    this.#content = {
+      columns: columns.filter(Boolean).filter(filled),
+      rows,
+      footer,
+      isPicked,
+      empty,
+    };
     this.#render();
   }
 
@@ -45,7 +53,9 @@ export class Table {
 
   #render() {
     const { columns, rows, footer, empty } = this.#content;
-    const body = this.#sorted().slice(0, this.#limit).map((row, number) => this.#row(row, number));
+    const body = this.#sorted()
+      .slice(0, this.#limit)
+      .map((row, number) => this.#row(row, number));
     const more = () => {
       this.#limit *= 5;
       this.#render();
@@ -55,12 +65,31 @@ export class Table {
       h(
         "table",
         { "aria-label": this.name },
-        h("thead", h("tr", columns.map((column) => this.#heading(column)))),
+        h(
+          "thead",
+          h(
+            "tr",
+            columns.map((column) => this.#heading(column)),
+          ),
+        ),
         h("tbody", body),
-        h("tfoot", footer.map((row) => h("tr", columns.map((column) => cell(column, row))))),
+        h(
+          "tfoot",
+          footer.map((row) =>
+            h(
+              "tr",
+              columns.map((column) => cell(column, row)),
+            ),
+          ),
+        ),
       ),
       !rows.length && h("p.empty", empty),
-      rows.length > body.length && h("p.more", `${count(body.length)} of ${count(rows.length)} rows`, button("Show more", more)),
+      rows.length > body.length &&
+        h(
+          "p.more",
+          `${count(body.length)} of ${count(rows.length)} rows`,
+          button("Show more", more),
+        ),
     );
   }
 
@@ -68,11 +97,18 @@ export class Table {
     const { title, descending } = this.#sort;
     const sorted = title === column.title;
     const sort = () => {
-      this.#sort = { title: column.title, descending: sorted ? !descending : Boolean(column.format) };
+      this.#sort = {
+        title: column.title,
+        descending: sorted ? !descending : Boolean(column.format),
+      };
       this.#render();
     };
     const order = descending ? "descending" : "ascending";
-    const attributes = { class: classOf(column), title: column.hint, "aria-sort": sorted ? order : undefined };
+    const attributes = {
+      class: classOf(column),
+      title: column.hint,
+      "aria-sort": sorted ? order : undefined,
+    };
     return h("th", attributes, button(column.title, sort));
   }
 
@@ -99,7 +135,9 @@ export class Table {
   async #copy() {
     const { columns, footer } = this.#content;
     const titles = columns.map(({ title, unit }) => (unit ? `${title} (${unit})` : title));
-    const rows = [...this.#sorted(), ...footer].map((row) => columns.map((column) => column.value(row)));
+    const rows = [...this.#sorted(), ...footer].map((row) =>
+      columns.map((column) => column.value(row)),
+    );
     await copyText(csv([titles, ...rows]), this.copyButton);
   }
 }
@@ -113,7 +151,11 @@ function cell(column, row) {
   if (!Number.isFinite(value)) return h("td", attributes);
   const text = column.format(value, row);
   if (!column.bar) return h("td", attributes, text);
-  return h("td", attributes, h(".share", h("span", text), h("i", { style: `--share: ${column.bar(row)}` })));
+  return h(
+    "td",
+    attributes,
+    h(".share", h("span", text), h("i", { style: `--share: ${column.bar(row)}` })),
+  );
 }
 
 export const csv = (rows) => rows.map((row) => `${row.map(csvField).join(",")}\n`).join("");
@@ -132,10 +174,14 @@ export async function copyText(text, control) {
     control.textContent = "Copied";
   } catch {
     // Pages served over plain HTTP, as CI artifacts often are, have only the older call.
-    addEventListener("copy", (event) => {
-      event.clipboardData.setData("text/plain", text);
-      event.preventDefault();
-    }, { once: true });
+    addEventListener(
+      "copy",
+      (event) => {
+        event.clipboardData.setData("text/plain", text);
+        event.preventDefault();
+      },
+      { once: true },
+    );
     control.textContent = document.execCommand("copy") ? "Copied" : "Copy refused";
   }
   setTimeout(() => (control.textContent = control.dataset.id), 1500);

@@ -12,7 +12,10 @@ export function showTooltip({ title, subtitle, facts = [] }, x, y) {
     element,
     h("strong", clipped(title, 400)),
     subtitle && h(".muted", subtitle),
-    h("dl", facts.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)])),
+    h(
+      "dl",
+      facts.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]),
+    ),
   );
   if (!element.isConnected) document.body.append(element);
   element.hidden = false;

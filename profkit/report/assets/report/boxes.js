@@ -16,7 +16,10 @@ export class TopDownBox {
 
   get children() {
     const { tree, node } = this;
-    return (this.#children ??= tree.childrenOf(node).map((child) => new TopDownBox(tree, child)).sort(heaviestFirst));
+    return (this.#children ??= tree
+      .childrenOf(node)
+      .map((child) => new TopDownBox(tree, child))
+      .sort(heaviestFirst));
   }
 }
 

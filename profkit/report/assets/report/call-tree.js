@@ -21,7 +21,8 @@ export class CallTree {
 
   childrenOf(node) {
     const children = [];
-    for (let child = this.firstChild[node]; child; child = this.nextSibling[child]) children.push(child);
+    for (let child = this.firstChild[node]; child; child = this.nextSibling[child])
+      children.push(child);
     return children;
   }
 
@@ -72,7 +73,7 @@ export class CallTree {
     const times = new Map();
     const open = new Map();
     // A negative entry stands for leaving a node.
-    for (const todo = this.childrenOf(0); todo.length; ) {
+    for (const todo = this.childrenOf(0); todo.length;) {
       const node = todo.pop();
       const number = functionOf(this.frame[Math.abs(node)]);
       const depth = open.get(number) ?? 0;
@@ -83,7 +84,8 @@ export class CallTree {
       time.self += this.self[node];
       if (!depth) time.total += this.total[node];
       todo.push(-node);
-      for (let child = this.firstChild[node]; child; child = this.nextSibling[child]) todo.push(child);
+      for (let child = this.firstChild[node]; child; child = this.nextSibling[child])
+        todo.push(child);
     }
     return [...times.values()];
   }
@@ -96,7 +98,8 @@ export class CallTree {
       map.set(other, (map.get(other) ?? 0) + weight);
     };
     const isIt = (frame) => functionOf(frame) === number;
-    for (const node of this.outermost(isIt)) if (this.parent[node]) add(callers, this.parent[node], this.total[node]);
+    for (const node of this.outermost(isIt))
+      if (this.parent[node]) add(callers, this.parent[node], this.total[node]);
     // Each sample goes to what the innermost call of the function was calling.
     const callee = new Int32Array(this.self.length);
     for (let node = 1; node < callee.length; node++) {

@@ -25,9 +25,15 @@ export function filterBar() {
 
 function scopeSwitch() {
   const measured = profile.inferences.start.length ? "Measured inferences" : "After warm-up";
-  const options = [["", measured], ["all", "Whole run"]];
+  const options = [
+    ["", measured],
+    ["all", "Whole run"],
+  ];
   const choose = (scope) => state.set({ scope });
-  return hasMeasuredPart(currentEvent()) && segments("Scope", options, onlyMeasured() ? "" : "all", choose);
+  return (
+    hasMeasuredPart(currentEvent()) &&
+    segments("Scope", options, onlyMeasured() ? "" : "all", choose)
+  );
 }
 
 function eventMenu() {
@@ -37,7 +43,9 @@ function eventMenu() {
 }
 
 const threadOptions = derived(["event", "scope", "thread"], () => {
-  const { weights } = sumBy(currentEvent().samples, "thread", profile.threads.length, { measured: onlyMeasured() });
+  const { weights } = sumBy(currentEvent().samples, "thread", profile.threads.length, {
+    measured: onlyMeasured(),
+  });
   const whole = sum(weights) || 1;
   return [...weights.keys()]
     .filter((thread) => weights[thread] || thread === currentThread())
@@ -48,19 +56,27 @@ const threadOptions = derived(["event", "scope", "thread"], () => {
 function threadMenu() {
   const options = [["", "All threads"], ...threadOptions()];
   const needed = options.length > 2 || currentThread() !== undefined;
-  return needed && menu("Thread", options, currentThread() ?? "", (thread) => state.set({ thread }));
+  return (
+    needed && menu("Thread", options, currentThread() ?? "", (thread) => state.set({ thread }))
+  );
 }
 
 function chips() {
-  const chip = (label, changes) => button(label, () => state.set(changes), { class: "chip", title: "Remove this filter" });
+  const chip = (label, changes) =>
+    button(label, () => state.set(changes), { class: "chip", title: "Remove this filter" });
   const nameOf = (target) => (target[0] === "f" ? shortName : libraryName)(Number(target.slice(1)));
-  const without = (target) => targets("hide").filter((other) => other !== target).join(".");
+  const without = (target) =>
+    targets("hide")
+      .filter((other) => other !== target)
+      .join(".");
   const [operator, range] = [currentOperator(), currentRange()];
   return [
     operator && chip(`Operator: ${operator.name}`, { op: "" }),
     range && chip(`${duration(range[1] - range[0])} from ${duration(range[0])}`, { range: "" }),
     ...targets("focus").map((target) => chip(`Focus: ${nameOf(target)}`, { focus: "", zoom: "" })),
-    ...targets("hide").map((target) => chip(`Hidden: ${nameOf(target)}`, { hide: without(target) })),
+    ...targets("hide").map((target) =>
+      chip(`Hidden: ${nameOf(target)}`, { hide: without(target) }),
+    ),
     state.get("inline") === "fold" && chip("Inlined calls folded", { inline: "" }),
   ];
 }
@@ -68,7 +84,9 @@ function chips() {
 function summary() {
   const { samples, inferences } = selection();
   const over = inferences ? ` in ${plural(inferences, "inference")}` : "";
-  const thinned = [...profile.thinned.tree, ...(currentRange() ? profile.thinned.time : [])].join(" ");
+  const blended = currentEvent().samples.blended && (state.get("thread") || state.get("op"));
+  const merging = currentRange() || blended ? profile.thinned.samples : [];
+  const thinned = [...profile.thinned.tree, ...merging].join(" ");
   return [
     thinned && h("span.badge", { title: thinned }, "thinned"),
     h("span.muted.summary", `${plural(samples, "sample")} of ${currentEvent().name}${over}`),

@@ -1,4 +1,4 @@
-import { button, download, fill, h, segments, toggle } from "../lib/dom.js";
+import { button, download, fill, h, segments, swatch, toggle } from "../lib/dom.js";
 import { FlameGraph } from "../lib/flame-graph.js";
 import { decodeKeys, encodeKeys } from "../lib/flame-layout.js";
 import { searchBox, searchPattern } from "../lib/search.js";
@@ -49,16 +49,32 @@ function create() {
   const [switches, matched, crumbs] = [h(".group"), h("span.muted.grow.matched"), h(".crumbs")];
   const [colors, inspector] = [h(".legend"), h(".inspector")];
   let matches;
-  const graph = new FlameGraph({ look: (box) => look(box, matches), describe, onZoom: zoom, onCursor });
+  const graph = new FlameGraph({
+    look: (box) => look(box, matches),
+    describe,
+    onZoom: zoom,
+    onCursor,
+  });
   const save = () => download("flame-graph.svg", "image/svg+xml", graph.picture(document.title));
-  const toolbar = h(".toolbar", switches, searchBox("Search functions (regex)"), matched, button("Save SVG", save));
+  const toolbar = h(
+    ".toolbar",
+    switches,
+    searchBox("Search functions (regex)"),
+    matched,
+    button("Save SVG", save),
+  );
   const chosen = () => (graph.cursor.key === undefined ? undefined : functionOf(graph.cursor.key));
 
   function onCursor(box) {
     const remark = selection().describe(box.total);
     if (box.key !== undefined) inspect(inspector, functionOf(box.key), remark);
     else if (!box.total) fill(inspector, h("span.muted", "No samples match the filters."));
-    else fill(inspector, h("code", boxName(box)), h(".toolbar.muted", `${remark}. Click a frame to zoom; right-click to choose it.`));
+    else
+      fill(
+        inspector,
+        h("code", boxName(box)),
+        h(".toolbar.muted", `${remark}. Click a frame to zoom; right-click to choose it.`),
+      );
   }
 
   function update() {
@@ -66,11 +82,19 @@ function create() {
     matches = searchMatches();
     fill(
       switches,
-      segments("Direction", [["", "Top-down"], ["1", "Inverted"]], inverted ? "1" : "", setInverted),
+      segments(
+        "Direction",
+        [
+          ["", "Top-down"],
+          ["1", "Inverted"],
+        ],
+        inverted ? "1" : "",
+        setInverted,
+      ),
       hasInlinedCalls && toggle("Fold inlined", state.get("inline") === "fold", setFolded),
     );
     fill(matched, matches && `Matched ${selection().describe(matchedWeight())}`);
-    fill(colors, legend());
+    fill(colors, matches ? h("span", swatch("--match"), "matches") : legend());
     graph.show(inverted ? invertedRoot() : topDownRoot(), decodeKeys(state.get("zoom")));
     fill(crumbs, breadcrumbs(graph.path));
   }
@@ -84,7 +108,11 @@ function create() {
     ArrowDown: enter,
     ArrowRight: enter,
   };
-  return { element: h("section.card.full", toolbar, crumbs, graph.element, colors, inspector), update, keys };
+  return {
+    element: h("section.card.full", toolbar, crumbs, graph.element, colors, inspector),
+    update,
+    keys,
+  };
 }
 
 function breadcrumbs(path) {

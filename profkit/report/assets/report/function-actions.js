@@ -6,15 +6,36 @@ import { fullName, libraryColor, libraryName, libraryOf, listingOf } from "./pro
 import { targets } from "./selection.js";
 
 const focus = (target) => state.set({ view: "flame", focus: target, zoom: "" });
-const hide = (target) => state.set({ hide: [...new Set([...targets("hide"), target])].join("."), zoom: "" });
+const hide = (target) =>
+  state.set({ hide: [...new Set([...targets("hide"), target])].join("."), zoom: "" });
 
 export const showCallers = (number) => state.set({ view: "functions", fn: number });
 
 const ACTIONS = [
-  { key: "f", label: "Focus", hint: "Keep only the function and what it calls", run: (n) => focus(`f${n}`) },
-  { key: "h", label: "Hide", hint: "Give the function's time to its callers", run: (n) => hide(`f${n}`) },
-  { key: "F", label: "Focus library", hint: "Focus on its whole library", run: (n) => focus(`l${libraryOf(n)}`) },
-  { key: "H", label: "Hide library", hint: "Hide its whole library", run: (n) => hide(`l${libraryOf(n)}`) },
+  {
+    key: "f",
+    label: "Focus",
+    hint: "Keep only the function and what it calls",
+    run: (n) => focus(`f${n}`),
+  },
+  {
+    key: "h",
+    label: "Hide",
+    hint: "Give the function's time to its callers",
+    run: (n) => hide(`f${n}`),
+  },
+  {
+    key: "F",
+    label: "Focus library",
+    hint: "Focus on its whole library",
+    run: (n) => focus(`l${libraryOf(n)}`),
+  },
+  {
+    key: "H",
+    label: "Hide library",
+    hint: "Hide its whole library",
+    run: (n) => hide(`l${libraryOf(n)}`),
+  },
   {
     key: "c",
     label: "Callers",
@@ -37,15 +58,25 @@ export const FUNCTION_HELP = ACTIONS.map(({ key, hint }) => [key, hint]);
 
 /** Keys that act on the function that `chosen()` gives. */
 export function functionKeys(chosen) {
-  return Object.fromEntries(ACTIONS.map((action) => [action.key, () => allowed(action, chosen()) && action.run(chosen())]));
+  return Object.fromEntries(
+    ACTIONS.map((action) => [action.key, () => allowed(action, chosen()) && action.run(chosen())]),
+  );
 }
 
 /** Fills `element` with a function's full name, a remark, and a button for each action. */
 export function inspect(element, number, remark) {
   const library = libraryOf(number);
-  const buttons = ACTIONS.filter((action) => allowed(action, number)).map(({ key, label, hint, run }) =>
-    button(label, () => run(number), { title: `${hint} (${key})` }),
+  const buttons = ACTIONS.filter((action) => allowed(action, number)).map(
+    ({ key, label, hint, run }) => button(label, () => run(number), { title: `${hint} (${key})` }),
   );
   const about = [libraryName(library), remark].filter(Boolean).join(" · ");
-  fill(element, h("code", fullName(number)), h(".toolbar", h("span.muted.grow", swatch(libraryColor(library)), about), buttons));
+  fill(
+    element,
+    h("code", fullName(number)),
+    h(
+      ".toolbar",
+      h("span.muted.grow", swatch(libraryColor(library)), about),
+      h(".toolbar", buttons),
+    ),
+  );
 }

@@ -1,15 +1,24 @@
 // The columns of a table whose rows are {function, self, total}.
 
-import { swatch } from "../lib/dom.js";
+import { h, swatch } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
-import { fullName, libraryColor, libraryName, libraryOf, shortName } from "./profile.js";
+import { fullName, libraryColor, libraryName, libraryOf, profile, shortName } from "./profile.js";
 import { selection } from "./selection.js";
+
+const namesakes = new Map();
+for (const name of profile.functions.short) namesakes.set(name, namesakes.has(name));
+
+/** Overloads and the instances of a template share a short name, so their full one follows it. */
+function nameOf(number) {
+  const [short, full] = [shortName(number), fullName(number)];
+  return [short, namesakes.get(short) && full !== short && h("span.remark", full)];
+}
 
 export const functionColumn = {
   title: "Function",
   kind: "name",
   value: (row) => fullName(row.function),
-  cell: (row) => [swatch(libraryColor(libraryOf(row.function))), shortName(row.function)],
+  cell: (row) => [swatch(libraryColor(libraryOf(row.function))), ...nameOf(row.function)],
 };
 
 export const libraryColumn = {
@@ -24,7 +33,18 @@ export function weightColumns(title, field) {
   const { scaled, share, amount, unit } = selection();
   const part = (row) => share(row[field]);
   return [
-    { title, unit, hint: unit, value: (row) => scaled(row[field]), format: (_, row) => amount(row[field]) },
-    { title: `${title} %`, value: (row) => 100 * part(row), format: (value) => percent(value / 100), bar: part },
+    {
+      title,
+      unit,
+      hint: unit,
+      value: (row) => scaled(row[field]),
+      format: (_, row) => amount(row[field]),
+    },
+    {
+      title: `${title} %`,
+      value: (row) => 100 * part(row),
+      format: (value) => percent(value / 100),
+      bar: part,
+    },
   ];
 }

@@ -8,26 +8,42 @@ import { functionColumn, libraryColumn, weightColumns } from "./function-columns
 import { profile } from "./profile.js";
 import { functionTimes, selection, shapedTree } from "./selection.js";
 
-export const functionsView = { id: "functions", title: "Functions", available: profile.events.length > 0, create };
+export const functionsView = {
+  id: "functions",
+  title: "Functions",
+  available: profile.events.length > 0,
+  create,
+};
 
 const chosen = () => state.index("fn", profile.functions.name) ?? functionTimes()[0]?.function;
 
 function create() {
   const pick = (row) => showCallers(row.function);
-  const [all, callers, callees] = ["Functions", "Callers", "Callees"].map((name) => new Table(name, pick));
+  const [all, callers, callees] = ["Functions", "Callers", "Callees"].map(
+    (name) => new Table(name, pick),
+  );
   const inspector = h(".inspector");
   const details = h(
     ".stack",
     h("section.card.fixed", inspector),
     [callers, callees].map((table) => card(table.name, table.copyButton, table.element)),
   );
-  const list = card("Functions", [searchBox("Search functions (regex)"), all.copyButton], all.element);
+  const list = card(
+    "Functions",
+    [searchBox("Search functions (regex)"), all.copyButton],
+    all.element,
+  );
   list.classList.add("wide");
 
   function update() {
     const [number, matches, times] = [chosen(), searchMatches(), functionTimes()];
     all.show({
-      columns: [functionColumn, libraryColumn, ...weightColumns("Self", "self"), ...weightColumns("Total", "total")],
+      columns: [
+        functionColumn,
+        libraryColumn,
+        ...weightColumns("Self", "self"),
+        ...weightColumns("Total", "total"),
+      ],
       rows: matches ? times.filter((row) => matches(row.function)) : times,
       isPicked: (row) => row.function === number,
     });
@@ -44,5 +60,9 @@ function create() {
 
 function showNeighbours(table, weights, empty) {
   const rows = Array.from(weights, ([number, total]) => ({ function: number, total }));
-  table.show({ columns: [functionColumn, ...weightColumns("Total", "total")], rows: rows.sort((a, b) => b.total - a.total), empty });
+  table.show({
+    columns: [functionColumn, ...weightColumns("Total", "total")],
+    rows: rows.sort((a, b) => b.total - a.total),
+    empty,
+  });
 }

@@ -10,11 +10,14 @@ import { profile } from "./profile.js";
 import { sourceView } from "./source-view.js";
 import { timelineView } from "./timeline-view.js";
 
-const [title = "Profile", ...others] = profile.about.map(([, value]) => value);
-
 startPage({
-  title,
-  subtitle: others.slice(0, 2).join(" · "),
-  views: [overview, flameView, operatorsView, functionsView, sourceView, timelineView].filter((view) => view.available),
+  title: profile.title,
+  subtitle: profile.about
+    .slice(1, 3)
+    .map(([, value]) => value)
+    .join(" · "),
+  views: [overview, flameView, operatorsView, functionsView, sourceView, timelineView].filter(
+    (view) => view.available,
+  ),
   toolbar: filterBar,
 });

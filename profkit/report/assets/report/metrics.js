@@ -19,57 +19,108 @@ const titleOf = (name) => TITLES.get(name) ?? name;
 /** {name, number, metrics, error} for each case. A run with one timed case is all one case. */
 const cases = (() => {
   const timed = profile.metrics.filter(({ name, error }) => name === "latency" || error);
-  const single = timed.length === 1 && new Set(profile.metrics.map(({ name }) => name)).size === profile.metrics.length;
+  const single =
+    timed.length === 1 &&
+    new Set(profile.metrics.map(({ name }) => name)).size === profile.metrics.length;
   const byName = new Map();
   for (const metric of profile.metrics) {
     const name = single ? timed[0].case : metric.case;
-    if (!byName.has(name)) byName.set(name, { name, number: byName.size, metrics: new Map(), error: "" });
+    if (!byName.has(name))
+      byName.set(name, { name, number: byName.size, metrics: new Map(), error: "" });
     byName.get(name).error ||= metric.error;
     if (metric.count) byName.get(name).metrics.set(metric.name, metric);
   }
   return [...byName.values()];
 })();
 
-const currentCase = () => cases[state.index("case", cases)] ?? cases.find(({ metrics }) => metrics.size) ?? cases[0];
+const currentCase = () =>
+  cases[state.index("case", cases)] ?? cases.find(({ metrics }) => metrics.size) ?? cases[0];
 
 /** [title, value, remark] for each metric of the chosen case. */
 export function metricFigures() {
   const { metrics = new Map(), name: caseName } = currentCase() ?? {};
-  return [...new Set([...TITLES.keys(), ...metrics.keys()])].filter((name) => metrics.has(name)).map((name) => {
-    const { median, p95, unit, count: values } = metrics.get(name);
-    const spread = values > 1 && `median of ${count(values)} · p95 ${withUnit(p95, unit)}`;
-    return [titleOf(name), withUnit(median, unit), spread || (cases.length > 1 && caseName)];
-  });
+  return [...new Set([...TITLES.keys(), ...metrics.keys()])]
+    .filter((name) => metrics.has(name))
+    .map((name) => {
+      const { median, p95, unit, count: values } = metrics.get(name);
+      const spread = values > 1 && `p95 ${withUnit(p95, unit)} · n = ${count(values)}`;
+      return [
+        titleOf(name) + (spread ? ", median" : ""),
+        withUnit(median, unit),
+        spread || (cases.length > 1 && caseName),
+      ];
+    });
 }
 
 export function latencyCharts() {
-  const [series, histogram] = [new Chart("Latency of each iteration"), new Chart("Latency distribution")];
+  const [series, histogram] = [
+    new Chart("Latency of each iteration"),
+    new Chart("Latency distribution"),
+  ];
   const remark = h("span.muted");
-  const element = h(".columns", card("Latency of each iteration", remark, series.element), card("Distribution", null, histogram.element));
+  const element = h(
+    ".columns",
+    card("Latency of each iteration", remark, series.element),
+    card("Distribution", null, histogram.element),
+  );
   element.firstChild.classList.add("wide");
 
   function update() {
     const metric = currentCase()?.metrics.get("latency");
     if ((element.hidden = !(metric?.count > 1))) return;
-    fill(remark, [cases.length > 1 && currentCase().name, metric.stride > 1 && `one in ${metric.stride}`].filter(Boolean).join(" · "));
+    fill(
+      remark,
+      [cases.length > 1 && currentCase().name, metric.stride > 1 && `one in ${metric.stride}`]
+        .filter(Boolean)
+        .join(" · "),
+    );
     const [divisor, unit] = scaleFor(metric.median, metric.unit);
     const values = Array.from(metric.values, (value) => value / divisor);
     const median = metric.median / divisor;
     const [line, ink] = [{ color: color("--muted"), width: 1, dash: "dot" }, color("--series")];
-    const points = { x: values.map((_, n) => n * metric.stride + 1), y: values, hovertemplate: `#%{x}: %{y:.4~r} ${unit}<extra></extra>` };
-    series.show([{ ...points, mode: values.length > 300 ? "lines" : "lines+markers", line: { color: ink, width: 1 }, marker: { size: 4 } }], {
-      height: 170,
-      xaxis: { title: axisTitle("iteration"), showgrid: false, dtick: values.length < 8 ? 1 : undefined },
-      yaxis: { title: axisTitle(unit), nticks: 5 },
-      shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: median, y1: median, line }],
-    });
-    histogram.show([{ type: "histogram", x: values, nbinsx: 40, marker: { color: ink }, hovertemplate: `%{x} ${unit}: %{y}<extra></extra>` }], {
-      height: 170,
-      bargap: 0.1,
-      xaxis: { title: axisTitle(unit), showgrid: false },
-      yaxis: { title: axisTitle("iterations"), nticks: 5 },
-      shapes: [{ type: "line", yref: "paper", y0: 0, y1: 1, x0: median, x1: median, line }],
-    });
+    const points = {
+      x: values.map((_, n) => n * metric.stride + 1),
+      y: values,
+      hovertemplate: `#%{x}: %{y:.4~r} ${unit}<extra></extra>`,
+    };
+    series.show(
+      [
+        {
+          ...points,
+          mode: values.length > 300 ? "lines" : "lines+markers",
+          line: { color: ink, width: 1 },
+          marker: { size: 4 },
+        },
+      ],
+      {
+        height: 170,
+        xaxis: {
+          title: axisTitle("iteration"),
+          showgrid: false,
+          dtick: values.length < 8 ? 1 : undefined,
+        },
+        yaxis: { title: axisTitle(unit), nticks: 5 },
+        shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: median, y1: median, line }],
+      },
+    );
+    histogram.show(
+      [
+        {
+          type: "histogram",
+          x: values,
+          nbinsx: 40,
+          marker: { color: ink },
+          hovertemplate: `%{x} ${unit}: %{y}<extra></extra>`,
+        },
+      ],
+      {
+        height: 170,
+        bargap: 0.1,
+        xaxis: { title: axisTitle(unit), showgrid: false },
+        yaxis: { title: axisTitle("iterations"), nticks: 5 },
+        shapes: [{ type: "line", yref: "paper", y0: 0, y1: 1, x0: median, x1: median, line }],
+      },
+    );
   }
   return { element, update };
 }
@@ -80,7 +131,9 @@ export function caseTable() {
   element.classList.add("capped");
   element.hidden = cases.length < 2 && !cases[0]?.error;
 
-  const units = new Map(profile.metrics.filter((metric) => metric.count).map(({ name, unit }) => [name, unit]));
+  const units = new Map(
+    profile.metrics.filter((metric) => metric.count).map(({ name, unit }) => [name, unit]),
+  );
   const statistic = (title, name, field) => ({
     title,
     unit: units.get(name),
@@ -91,12 +144,23 @@ export function caseTable() {
   const repeated = profile.metrics.some((metric) => metric.name === "latency" && metric.count > 1);
   const columns = [
     { title: "Case", kind: "name", value: (row) => row.name },
-    { title: "Error", optional: true, value: (row) => row.error, cell: (row) => h("span.error", row.error) },
+    {
+      title: "Error",
+      optional: true,
+      value: (row) => row.error,
+      cell: (row) => h("span.error", row.error),
+    },
     statistic("Latency", "latency", "median"),
     repeated && statistic("Fastest", "latency", "min"),
     repeated && statistic("p95", "latency", "p95"),
-    repeated && { title: "Values", value: (row) => row.metrics.get("latency")?.count, format: count },
-    ...[...units.keys()].filter((name) => name !== "latency").map((name) => statistic(titleOf(name), name, "median")),
+    repeated && {
+      title: "Values",
+      value: (row) => row.metrics.get("latency")?.count,
+      format: count,
+    },
+    ...[...units.keys()]
+      .filter((name) => name !== "latency")
+      .map((name) => statistic(titleOf(name), name, "median")),
   ];
   const update = () => {
     const chosen = currentCase();

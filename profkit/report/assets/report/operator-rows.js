@@ -3,7 +3,14 @@
 import { swatch } from "../lib/dom.js";
 import { count, digits, duration, percent, quantity } from "../lib/format.js";
 import { operatorColor, profile } from "./profile.js";
-import { currentEvent, currentRange, inferencesIn, sum, sumBy } from "./selection.js";
+import {
+  currentEvent,
+  currentRange,
+  inferenceOverlaps,
+  inferencesIn,
+  sum,
+  sumBy,
+} from "./selection.js";
 
 const { breakdown, events, labels } = profile;
 const clock = events.find(({ unit }) => unit === "ns");
@@ -15,7 +22,8 @@ const samplesInInferences = (event) => event.joined && profile.inferences.start.
 export function operatorTable(by) {
   const range = (breakdown.calls || (breakdown.estimated && clock?.timed)) && currentRange();
   const table = range ? withinRange(breakdown[by], range) : { ...breakdown, rows: breakdown[by] };
-  const inferences = breakdown.estimated && !samplesInInferences(clock ?? events[0]) ? 0 : table.inferences;
+  const inferences =
+    breakdown.estimated && !samplesInInferences(clock ?? events[0]) ? 0 : table.inferences;
   const footer = [];
   if (breakdown.inferenceNs && !breakdown.estimated) {
     const name = table.remainderNs < 0 ? "Overlap between threads" : "Outside any operator";
@@ -28,15 +36,25 @@ function withinRange(rows, range) {
   const filter = { measured: true, range };
   const byOperator = (tally) => sumBy(tally, "operator", labels.length, filter);
   const calls = byOperator(breakdown.calls ?? clock.samples);
-  const sampled = events.filter(({ joined }) => joined).map(({ name, samples }) => [name, byOperator(samples).weights]);
+  const sampled = events
+    .filter(({ joined }) => joined)
+    .map(({ name, samples }) => [name, byOperator(samples).weights]);
   const inside = rows.map(({ id, name, type, shapes, backend, labels }) => {
     const own = (values) => sum(labels.map((label) => values[label]));
     const weights = Object.fromEntries(sampled.map(([event, values]) => [event, own(values)]));
-    return { id, name, type, shapes, backend, weights, selfNs: own(calls.weights), calls: breakdown.calls && own(calls.counts) };
+    return {
+      id,
+      name,
+      type,
+      shapes,
+      backend,
+      weights,
+      selfNs: own(calls.weights),
+      calls: breakdown.calls && own(calls.counts),
+    };
   });
   const operatorNs = sum(inside.map(({ selfNs }) => selfNs));
-  const { start, duration } = profile.inferences;
-  const inferenceNs = sum(start.map((at, n) => Math.max(0, Math.min(range[1], at + duration[n]) - Math.max(range[0], at))));
+  const inferenceNs = sum(inferenceOverlaps(range));
   const wholeNs = breakdown.estimated ? operatorNs : inferenceNs || operatorNs;
   return {
     rows: inside.filter(({ selfNs }) => selfNs).sort((a, b) => b.selfNs - a.selfNs),
@@ -67,52 +85,83 @@ export function mainColumns(table) {
     table.wholeNs && {
       title: breakdown.estimated ? "Estimated CPU" : "Self",
       unit,
-      hint: `Without nested operators, ${table.inferences ? "per inference" : "over the run"}`,
+      hint: `Without nested operators, ${table.inferences ? "per inference" : "summed"}`,
       value: (row) => row.selfNs / (table.inferences || 1),
       format: (ns) => about + duration(ns),
     },
-    { title: "Share", unit: "%", value: (row) => 100 * share(row), format: (value) => percent(value / 100), bar: share },
+    {
+      title: "Share",
+      unit: "%",
+      value: (row) => 100 * share(row),
+      format: (value) => percent(value / 100),
+      bar: share,
+    },
   ];
 }
 
 export function allColumns(table) {
-  const optional = (title, value, format, more) => ({ title, value, format, optional: true, ...more });
-  const time = (title, field, hint) => optional(title, (row) => row[field], duration, { unit: "ns", hint });
+  const optional = (title, value, format, more) => ({
+    title,
+    value,
+    format,
+    optional: true,
+    ...more,
+  });
+  const time = (title, field, hint) =>
+    optional(title, (row) => row[field], duration, { unit: "ns", hint });
   const text = (title, value) => optional(title, value, undefined, { kind: "minor" });
   const idle = (title, field) => {
     const name = currentEvent()?.name;
     const value = (row) => (100 * row[field]?.[name]) / row.weights?.[name];
-    return optional(title, value, (share) => percent(share / 100), { unit: "%", hint: `Of the operator's ${name} samples` });
+    return optional(title, value, (share) => percent(share / 100), {
+      unit: "%",
+      hint: `Of the operator's ${name} samples`,
+    });
   };
   const counter = (event) => {
     const inferences = samplesInInferences(event) ? table.inferences : 0;
     const unit = event.unit + (inferences ? " per inference" : "");
     const value = (row) => row.weights?.[event.name] / (inferences || 1);
-    return optional(event.name, value, (weight) => quantity(weight, event.unit), { unit, hint: `Sampled on all threads, ${unit}` });
+    return optional(event.name, value, (weight) => quantity(weight, event.unit), {
+      unit,
+      hint: `Sampled on all threads, ${unit}`,
+    });
   };
   return [
     ...mainColumns(table),
     optional("Calls", (row) => row.calls, count, { hint: "In all measured inferences" }),
-    time("p50", "p50", "The median call"),
+    time("p50", "p50", "The median call, with nested operators"),
     time("p95", "p95", "The 95th percentile of the calls"),
     optional("GFLOP/s", (row) => row.gflops, digits),
     time("Warm-up", "warmupNs", "Self time in all of warm-up, which no other column includes"),
     ...events.map(counter),
     idle("Spinning", "spinning"),
     idle("Waiting", "waiting"),
-    text("Type", (row) => (row.type === row.name ? undefined : row.type)),
+    text("Type", (row) => (row.name.startsWith(row.type) ? undefined : row.type)),
     text("Backend", (row) => row.backend),
     text("Shapes", (row) => row.shapes),
   ];
 }
 
-export function operatorNote({ inferences, range }) {
+export function operatorNote({ rows, inferences, range }) {
   return [
-    breakdown.estimated && "No operator was timed, so these are estimates: the CPU time of samples in each operator's kernels.",
-    inferences ? `Per inference, over ${count(inferences)} measured.` : "Sums over the run.",
+    breakdown.estimated &&
+      "No operator was timed, so these are estimates: the CPU time of samples in each operator's kernels.",
+    inferences
+      ? `Per inference, over ${count(inferences)} measured.`
+      : `Sums over the ${range ? "selected range" : "run"}.`,
     range && breakdown.calls && "A call counts if its middle is in the selected range.",
-    range && breakdown.calls?.merged > 1 && `Up to ${breakdown.calls.merged} calls share one timestamp, so these are estimates.`,
-    !range && currentRange() && "These totals have no timeline, so the selected range does not apply.",
-    !range && breakdown.warmupNs && `Warm-up took ${duration(breakdown.warmupNs)} and is not included.`,
-  ].filter(Boolean).join(" ");
+    range &&
+      breakdown.calls?.merged > 1 &&
+      `Up to ${breakdown.calls.merged} calls share one timestamp, so these are estimates.`,
+    range && !rows.length && "The range holds no measured call.",
+    !range &&
+      currentRange() &&
+      "These totals have no timeline, so the selected range does not apply.",
+    !range &&
+      breakdown.warmupNs &&
+      `Warm-up took ${duration(breakdown.warmupNs)} and is not included.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

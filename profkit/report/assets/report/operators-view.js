@@ -8,14 +8,19 @@ import { showCallers } from "./function-actions.js";
 import { functionColumn, weightColumns } from "./function-columns.js";
 import { allColumns, operatorNote, operatorTable, shareOf } from "./operator-rows.js";
 import { operatorColor, profile } from "./profile.js";
-import { previewFlame, topDownRoot } from "./sample-flame.js";
+import { previewFlame } from "./sample-flame.js";
 import { currentOperator, functionTimes } from "./selection.js";
 
 const { breakdown } = profile;
 const BARS = 12;
 const HOT_FUNCTIONS = 12;
 
-export const operatorsView = { id: "operators", title: "Operators", available: breakdown.node.length > 0, create };
+export const operatorsView = {
+  id: "operators",
+  title: "Operators",
+  available: breakdown.node.length > 0,
+  create,
+};
 
 export const estimateBadge = () => breakdown.estimated && h("span.badge", "estimated from samples");
 
@@ -25,7 +30,12 @@ function create() {
   const [bars, spread] = [new Chart("Time per operator", pick), new Chart("Time per call", pick)];
   const [grouping, note] = [h(".group"), h("p.note")];
   const spreadCard = card("Time per call, p50 to p95", null, spread.element);
-  const tableCard = card("Operators", [estimateBadge(), grouping, table.copyButton], table.element, note);
+  const tableCard = card(
+    "Operators",
+    [estimateBadge(), grouping, table.copyButton],
+    table.element,
+    note,
+  );
   tableCard.classList.add("capped");
   const inside = operatorSamples();
 
@@ -33,10 +43,28 @@ function create() {
     const by = state.get("by") === "node" ? "node" : "type";
     const data = operatorTable(by);
     const choose = (value) => state.set({ by: value });
-    const hasNodes = breakdown.node.some(({ name, type }) => name !== type) || breakdown.node.length > breakdown.type.length;
-    fill(grouping, hasNodes && segments("Grouping", [["type", "By type"], ["node", "By node"]], by, choose));
+    const hasNodes =
+      breakdown.node.some(({ name, type }) => name !== type) ||
+      breakdown.node.length > breakdown.type.length;
+    fill(
+      grouping,
+      hasNodes &&
+        segments(
+          "Grouping",
+          [
+            ["type", "By type"],
+            ["node", "By node"],
+          ],
+          by,
+          choose,
+        ),
+    );
     fill(note, operatorNote(data));
-    table.show({ ...data, columns: allColumns(data), isPicked: (row) => row.id === state.get("op") });
+    table.show({
+      ...data,
+      columns: allColumns(data),
+      isPicked: (row) => row.id === state.get("op"),
+    });
     const top = data.rows.slice(0, BARS);
     spreadCard.hidden = !top.some(({ p50 }) => p50);
     drawBars(bars, top, data);
@@ -44,7 +72,11 @@ function create() {
     inside.update();
   }
 
-  const charts = h(".columns", card("Time per operator", estimateBadge(), bars.element), spreadCard);
+  const charts = h(
+    ".columns",
+    card("Time per operator", estimateBadge(), bars.element),
+    spreadCard,
+  );
   return { element: h(".stack", charts, tableCard, inside.element), update };
 }
 
@@ -53,7 +85,11 @@ function operatorSamples() {
   const graph = previewFlame();
   const table = new Table("Hot functions", (row) => showCallers(row.function));
   const name = h("span");
-  const flameCard = card(name, button("Open", () => state.set({ view: "flame" })), graph.element);
+  const flameCard = card(
+    name,
+    button("Open", () => state.set({ view: "flame" })),
+    graph.element,
+  );
   flameCard.classList.add("wide", "preview");
   const element = h(".columns", flameCard, card("Hot functions", table.copyButton, table.element));
   let shown;
@@ -63,9 +99,15 @@ function operatorSamples() {
     element.hidden = !operator;
     if (operator) {
       fill(name, `Inside ${operator.name}`);
-      graph.show(topDownRoot());
-      const rows = functionTimes().filter(({ self }) => self).slice(0, HOT_FUNCTIONS);
-      table.show({ columns: [functionColumn, ...weightColumns("Self", "self")], rows, empty: "No sample fell in this operator." });
+      graph.update();
+      const rows = functionTimes()
+        .filter(({ self }) => self)
+        .slice(0, HOT_FUNCTIONS);
+      table.show({
+        columns: [functionColumn, ...weightColumns("Self", "self")],
+        rows,
+        empty: "No sample fell in this operator.",
+      });
       if (operator !== shown) element.scrollIntoView({ block: "nearest" });
     }
     shown = operator;
@@ -74,9 +116,18 @@ function operatorSamples() {
 }
 
 function rowLayout(rows, xaxis) {
-  const ticktext = rows.map(({ name }) => plain(`${clipped(name, innerWidth < 600 ? 18 : 32)}  `));
-  const yaxis = { tickvals: [...rows.keys()], ticktext, range: [rows.length - 0.5, -0.5], showgrid: false };
-  return { height: 56 + 22 * rows.length, xaxis, yaxis: { ...yaxis, tickfont: { color: color("--text") } } };
+  const ticktext = rows.map(({ name }) => plain(`${clipped(name, innerWidth < 600 ? 18 : 36)}  `));
+  const yaxis = {
+    tickvals: [...rows.keys()],
+    ticktext,
+    range: [rows.length - 0.5, -0.5],
+    showgrid: false,
+  };
+  return {
+    height: 56 + 22 * rows.length,
+    xaxis,
+    yaxis: { ...yaxis, tickfont: { color: color("--text") } },
+  };
 }
 
 function drawBars(chart, rows, table) {
@@ -97,7 +148,9 @@ function drawBars(chart, rows, table) {
     cliponaxis: false,
     constraintext: "none",
     hoverinfo: "text",
-    hovertext: rows.map((row) => `${plain(clipped(row.name, 80))}<br>${table.wholeNs ? duration(ns(row)) + per : ""}`),
+    hovertext: rows.map(
+      (row) => `${plain(clipped(row.name, 80))}<br>${table.wholeNs ? duration(ns(row)) + per : ""}`,
+    ),
     marker: { color: rows.map(({ type }) => color(operatorColor(type))) },
   };
   const title = axisTitle(table.wholeNs ? unit + per : "% of operator samples");
@@ -105,17 +158,33 @@ function drawBars(chart, rows, table) {
 }
 
 function drawSpread(chart, rows) {
-  const [divisor, unit] = scaleFor(Math.max(...rows.map(({ p95 }) => p95)), "ns");
   const trace = {
     type: "scatter",
     mode: "markers",
-    x: rows.map(({ p50 }) => p50 / divisor),
+    x: rows.map(({ p50 }) => p50),
     y: [...rows.keys()],
-    error_x: { symmetric: false, array: rows.map(({ p50, p95 }) => (p95 - p50) / divisor), color: color("--series"), thickness: 1.5, width: 0 },
+    error_x: {
+      symmetric: false,
+      array: rows.map(({ p50, p95 }) => p95 - p50),
+      color: color("--series"),
+      thickness: 1.5,
+      width: 0,
+    },
     customdata: rows.map(({ id }) => id),
     hoverinfo: "text",
-    hovertext: rows.map(({ name, p50, p95 }) => `${plain(clipped(name, 80))}<br>p50 ${duration(p50)}, p95 ${duration(p95)}`),
+    hovertext: rows.map(
+      ({ name, p50, p95 }) =>
+        `${plain(clipped(name, 80))}<br>p50 ${duration(p50)}, p95 ${duration(p95)}`,
+    ),
     marker: { color: color("--series"), size: 7 },
   };
-  chart.show([trace], rowLayout(rows, { title: axisTitle(`${unit} per call`), rangemode: "tozero" }));
+  const [fastest, slowest] = [
+    Math.min(...trace.x.filter(Boolean)),
+    Math.max(...rows.map(({ p95 }) => p95)),
+  ];
+  const range = [Math.floor(Math.log10(fastest) - 0.05), Math.ceil(Math.log10(slowest) + 0.05)];
+  const tickvals = Array.from({ length: range[1] - range[0] + 1 }, (_, n) => 10 ** (range[0] + n));
+  const ticktext = tickvals.map((ns) => duration(ns).replace(/\.0+ /, " "));
+  const title = axisTitle("per call, with nested operators");
+  chart.show([trace], rowLayout(rows, { type: "log", range, tickvals, ticktext, title }));
 }

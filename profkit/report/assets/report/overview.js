@@ -8,7 +8,7 @@ import { caseTable, latencyCharts, metricFigures } from "./metrics.js";
 import { mainColumns, operatorTable } from "./operator-rows.js";
 import { estimateBadge, operatorsView } from "./operators-view.js";
 import { profile } from "./profile.js";
-import { legend, previewFlame, topDownRoot } from "./sample-flame.js";
+import { legend, previewFlame } from "./sample-flame.js";
 import { currentEvent, functionTimes, selection } from "./selection.js";
 
 const TOP = 8;
@@ -20,7 +20,9 @@ const opener = (label, view) => button(label, () => state.set({ view }));
 
 function create() {
   const [figures, cases, latency] = [headline(), caseTable(), latencyCharts()];
-  const tops = [operatorsView.available && topOperators(), sampled && topFunctions()].filter(Boolean);
+  const tops = [operatorsView.available && topOperators(), sampled && topFunctions()].filter(
+    Boolean,
+  );
   const flame = sampled && flamePreview();
   const parts = [figures, cases, latency, ...tops, flame].filter(Boolean);
   const element = h(
@@ -29,7 +31,10 @@ function create() {
     warnings(),
     cases.element,
     latency.element,
-    h(".columns", tops.map((top) => top.element)),
+    h(
+      ".columns",
+      tops.map((top) => top.element),
+    ),
     flame.element,
     about(),
   );
@@ -47,17 +52,31 @@ function headline() {
       figures.push([name, withUnit(scaled(tree.total[0]), unit), remark]);
     }
     const { node, type } = profile.breakdown;
-    if (node.length) figures.push(["Operators", count(node.length), `of ${plural(type.length, "type")}`]);
-    if (profile.duration) figures.push(["Recorded", duration(profile.duration), plural(profile.threads.length, "thread")]);
-    fill(element, figures.map(([title, value, remark]) => h(".card", h(".muted", title), h("strong", value), h(".muted", remark))));
+    if (node.length)
+      figures.push(["Operators", count(node.length), `of ${plural(type.length, "type")}`]);
+    if (profile.duration)
+      figures.push([
+        "Duration",
+        duration(profile.duration),
+        plural(profile.threads.length, "thread"),
+      ]);
+    fill(
+      element,
+      figures.map(([title, value, remark]) =>
+        h(".card", h(".muted", title), h("strong", value), h(".muted", remark)),
+      ),
+    );
   }
   return { element, update };
 }
 
 function warnings() {
   // Messages put commands and flags in backticks.
-  const prose = (message) => message.split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));
-  const items = profile.warnings.map(({ code, message }) => h("li", h("span.badge", code), prose(message)));
+  const prose = (message) =>
+    message.split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));
+  const items = profile.warnings.map(({ code, message }) =>
+    h("li", h("span.badge", code), prose(message)),
+  );
   return items.length && card(plural(items.length, "warning"), null, h("ul.notices", items));
 }
 
@@ -65,22 +84,43 @@ function about() {
   const facts = [...profile.about];
   const thinned = Object.values(profile.thinned).flat();
   if (thinned.length) facts.push(["Thinned", `${thinned.join(" ")} Totals are exact.`]);
-  return facts.length && card("This run", null, h("dl.facts", facts.map(([name, value]) => [h("dt", name), h("dd", value)])));
+  return (
+    facts.length &&
+    card(
+      "This run",
+      null,
+      h(
+        "dl.facts",
+        facts.map(([name, value]) => [h("dt", name), h("dd", value)]),
+      ),
+    )
+  );
 }
 
 function topOperators() {
-  const table = new Table("Top operators", (row) => state.set({ view: "operators", by: "", op: row.id, zoom: "" }));
+  const table = new Table("Top operators", (row) =>
+    state.set({ view: "operators", by: "", op: row.id, zoom: "" }),
+  );
   function update() {
     const data = operatorTable("type");
     table.show({ columns: mainColumns(data), rows: data.rows.slice(0, TOP) });
   }
-  return { element: card(table.name, [estimateBadge(), opener("All operators", "operators")], table.element), update };
+  return {
+    element: card(
+      table.name,
+      [estimateBadge(), opener("All operators", "operators")],
+      table.element,
+    ),
+    update,
+  };
 }
 
 function topFunctions() {
   const table = new Table("Top functions", (row) => showCallers(row.function));
   function update() {
-    const rows = functionTimes().slice(0, TOP).filter(({ self }) => self);
+    const rows = functionTimes()
+      .slice(0, TOP)
+      .filter(({ self }) => self);
     table.show({ columns: [functionColumn, ...weightColumns("Self", "self")], rows });
   }
   return { element: card(table.name, opener("All functions", "functions"), table.element), update };
@@ -91,7 +131,7 @@ function flamePreview() {
   const element = card("Flame graph", opener("Open", "flame"), graph.element, colors);
   element.classList.add("preview");
   function update() {
-    graph.show(topDownRoot());
+    graph.update();
     fill(colors, legend());
   }
   return { element, update };

@@ -3,7 +3,7 @@
 import { fileName } from "../lib/format.js";
 import { pageData } from "../lib/packed.js";
 import { hue } from "../lib/theme.js";
-import { functionOf } from "./call-tree.js";
+import { CallTree, functionOf } from "./call-tree.js";
 
 export const profile = await pageData();
 const { functions, libraries, threads, tree, events, breakdown } = profile;
@@ -13,29 +13,45 @@ export const shortName = (number) => functions.short[number];
 export const libraryOf = (number) => functions.library[number];
 export const libraryName = (library) => fileName(libraries[library].path);
 
-export const threadName = (thread) => `${threads[thread].name || "thread"} (${threads[thread].tid})`;
+export const threadName = (thread) =>
+  `${threads[thread].name || "thread"} (${threads[thread].tid})`;
 
-/** Libraries by the main event's self weight, so that the heaviest never share a colour. */
+/** The libraries in a call tree, by how much of its flame graph each covers. */
+export function librariesByArea({ frame, total }) {
+  const area = new Float64Array(libraries.length);
+  for (let node = 1; node < total.length; node++)
+    area[libraryOf(functionOf(frame[node]))] += total[node];
+  return [...area.keys()].filter((library) => area[library]).sort((a, b) => area[b] - area[a]);
+}
+
+// Colours go by rank in the whole run: the largest never share one, and no filter changes them.
 const libraryRank = (() => {
-  const weights = new Float64Array(libraries.length);
-  const { key, weight } = events[0]?.samples ?? { key: [] };
-  key.forEach((node, row) => (weights[libraryOf(functionOf(tree.frame[node]))] += weight[row]));
-  const ranked = [...weights.keys()].filter((n) => !libraries[n].kernel).sort((a, b) => weights[b] - weights[a]);
-  return new Map(ranked.map((library, rank) => [library, rank]));
+  const self = new Float64Array(tree.parent.length);
+  for (const { samples } of events)
+    samples.key.forEach((node, row) => (self[node] += samples.count[row]));
+  const ranked = librariesByArea(new CallTree(tree.parent, tree.frame, self));
+  return new Map(
+    ranked.filter((n) => !libraries[n].kernel).map((library, rank) => [library, rank]),
+  );
 })();
 
-export const libraryColor = (library) => (libraries[library].kernel ? "--kernel" : hue(libraryRank.get(library)));
+export const libraryColor = (library) =>
+  libraries[library].kernel ? "--kernel" : hue(libraryRank.get(library) ?? library);
 
 const typeRank = new Map(breakdown.type.map(({ type }, rank) => [type, rank]));
 export const operatorColor = (type) => (typeRank.has(type) ? hue(typeRank.get(type)) : "--neutral");
 
 /** Each operator row gets the id by which the URL names it. */
 export const operatorsById = new Map(
-  ["type", "node"].flatMap((by) => breakdown[by].map((row, number) => [(row.id = by[0] + number), row])),
+  ["type", "node"].flatMap((by) =>
+    breakdown[by].map((row, number) => [(row.id = by[0] + number), row]),
+  ),
 );
 
 /** The listing that shows a function's code: its own, or else the hottest it is inlined into. */
 export function listingOf(number) {
   const own = profile.listings.findIndex((listing) => listing.function === number);
-  return own >= 0 ? own : profile.listings.findIndex((listing) => listing.functions.includes(number));
+  return own >= 0
+    ? own
+    : profile.listings.findIndex((listing) => listing.functions.includes(number));
 }

@@ -7,21 +7,32 @@ import { derived, state } from "../lib/state.js";
 import { color } from "../lib/theme.js";
 import { TopDownBox } from "./boxes.js";
 import { functionOf, isInlined } from "./call-tree.js";
-import { fullName, libraryColor, libraryName, libraryOf, profile, shortName } from "./profile.js";
+import {
+  fullName,
+  librariesByArea,
+  libraryColor,
+  libraryName,
+  libraryOf,
+  profile,
+  shortName,
+} from "./profile.js";
 import { FILTERS, currentOperator, selection, shapedTree } from "./selection.js";
 
 const LEGEND_SIZE = 8;
 
 export const topDownRoot = derived(FILTERS, () => new TopDownBox(shapedTree()));
 
-export const boxName = ({ key }) => (key === undefined ? (currentOperator()?.name ?? "all") : shortName(functionOf(key)));
+export const boxName = ({ key }) =>
+  key === undefined ? (currentOperator()?.name ?? "all") : shortName(functionOf(key));
 
 /** `matches(function)` is given during a search, which greys out the rest. */
 export function look(box, matches) {
   const label = boxName(box);
   if (box.key === undefined) return { label, fill: color("--neutral") };
   const [number, italic] = [functionOf(box.key), isInlined(box.key)];
-  const fill = color(matches ? (matches(number) ? "--match" : "--neutral") : libraryColor(libraryOf(number)));
+  const fill = color(
+    matches ? (matches(number) ? "--match" : "--neutral") : libraryColor(libraryOf(number)),
+  );
   // A slight shade for each function keeps apart the neighbours from one library.
   return { label, fill, italic, opacity: italic ? 0.55 : 1 - ((number * 7) % 4) * 0.05 };
 }
@@ -31,32 +42,34 @@ export function describe(box) {
   const facts = [["Total", describe(box.total)], box.self && ["Self", describe(box.self)]];
   if (box.key === undefined) return { title: boxName(box), facts };
   const number = functionOf(box.key);
-  const subtitle = [libraryName(libraryOf(number)), isInlined(box.key) && "inlined"].filter(Boolean).join(" · ");
+  const subtitle = [libraryName(libraryOf(number)), isInlined(box.key) && "inlined"]
+    .filter(Boolean)
+    .join(" · ");
   return { title: fullName(number), subtitle, facts };
 }
 
 /** A graph for a card. A click carries on in the flame graph view. */
 export function previewFlame() {
   const onZoom = (keys) => state.set({ view: "flame", invert: "", zoom: encodeKeys(keys) });
-  return new FlameGraph({ look, describe, onZoom });
+  const graph = new FlameGraph({ look, describe, onZoom });
+  function update() {
+    graph.show(topDownRoot());
+    graph.revealLeaves();
+  }
+  return { element: graph.element, update };
 }
 
-const heaviestLibraries = derived(FILTERS, () => {
-  const { frame, total } = shapedTree();
-  const widest = new Float64Array(profile.libraries.length);
-  for (let node = 1; node < total.length; node++) {
-    const library = libraryOf(functionOf(frame[node]));
-    widest[library] = Math.max(widest[library], total[node]);
-  }
-  const shown = [...widest.keys()].filter((library) => widest[library] && libraryName(library));
-  return shown.sort((a, b) => widest[b] - widest[a]).slice(0, LEGEND_SIZE);
-});
+const heaviestLibraries = derived(FILTERS, () =>
+  librariesByArea(shapedTree()).filter(libraryName).slice(0, LEGEND_SIZE),
+);
 
 export const hasInlinedCalls = profile.tree.frame.some(isInlined);
 
 export function legend() {
   return [
-    heaviestLibraries().map((library) => h("span", swatch(libraryColor(library)), libraryName(library))),
+    heaviestLibraries().map((library) =>
+      h("span", swatch(libraryColor(library)), libraryName(library)),
+    ),
     hasInlinedCalls && state.get("inline") !== "fold" && h("i", "pale italic: inlined"),
   ];
 }

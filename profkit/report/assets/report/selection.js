@@ -23,16 +23,24 @@ export const currentRange = () => parseRange(state.get("range"));
 
 /** Whether there is a choice between the measured part and the whole run. */
 export function hasMeasuredPart({ joined, samples: { measured } }) {
-  return joined && measured.includes(1) && (profile.inferences.start.length > 0 || measured.includes(0));
+  return (
+    joined && measured.includes(1) && (profile.inferences.start.length > 0 || measured.includes(0))
+  );
 }
 export const onlyMeasured = () => hasMeasuredPart(currentEvent()) && state.get("scope") !== "all";
 
-/** How many measured inferences lie in a range. One that is cut counts by the part inside. */
-export function inferencesIn(range) {
+/** For each measured inference, how much of its time lies in a range. */
+export function inferenceOverlaps([from, to]) {
   const { start, duration } = profile.inferences;
-  if (!range) return start.length;
-  const inside = (at, n) => Math.min(range[1], at + duration[n]) - Math.max(range[0], at);
-  return start.reduce((sum, at, n) => sum + Math.max(inside(at, n), 0) / (duration[n] || 1), 0);
+  return start.map((at, n) => Math.max(0, Math.min(to, at + duration[n]) - Math.max(from, at)));
+}
+
+/** An inference that is cut counts by the part inside. Less than one is no basis for an average. */
+export function inferencesIn(range) {
+  const { duration } = profile.inferences;
+  if (!range) return duration.length;
+  const inferences = sum(inferenceOverlaps(range).map((ns, n) => ns / (duration[n] || 1)));
+  return inferences < 1 ? 0 : inferences;
 }
 
 /** Sums a tally by one of its columns, over the rows that pass the filter. */
@@ -79,18 +87,27 @@ export const selection = derived(ROW_FILTERS, () => {
     scaled,
     unit: event.unit + suffix,
     amount: (weight) => quantity(scaled(weight), event.unit),
-    describe: (weight) => `${withUnit(scaled(weight), event.unit)}${suffix} · ${percent(share(weight))}`,
+    describe: (weight) =>
+      `${withUnit(scaled(weight), event.unit)}${suffix} · ${percent(share(weight))}`,
   };
 });
 
 /** A target of focusing or hiding is `f` and a function's number, or `l` and a library's. */
 export function targets(key) {
   const lists = { f: profile.functions.name, l: profile.libraries };
-  return state.get(key).split(".").filter((text) => /^[fl]\d+$/.test(text) && text.slice(1) < lists[text[0]].length);
+  return state
+    .get(key)
+    .split(".")
+    .filter((text) => /^[fl]\d+$/.test(text) && text.slice(1) < lists[text[0]].length);
 }
 
 function frameTest(key) {
-  const numbers = (kind) => new Set(targets(key).filter((text) => text[0] === kind).map((text) => +text.slice(1)));
+  const numbers = (kind) =>
+    new Set(
+      targets(key)
+        .filter((text) => text[0] === kind)
+        .map((text) => +text.slice(1)),
+    );
   const [functions, libraries] = [numbers("f"), numbers("l")];
   return (frame) => functions.has(functionOf(frame)) || libraries.has(libraryOf(functionOf(frame)));
 }
@@ -109,7 +126,11 @@ export const functionTimes = derived(FILTERS, () => {
   const unfiltered = !["thread", "op", "range", ...SHAPES].some(state.get);
   const exact = unfiltered && currentEvent().exact?.[onlyMeasured() ? "measured" : "all"];
   const times = exact
-    ? Array.from(exact.function, (number, row) => ({ function: number, self: exact.self[row], total: exact.total[row] }))
+    ? Array.from(exact.function, (number, row) => ({
+        function: number,
+        self: exact.self[row],
+        total: exact.total[row],
+      }))
     : shapedTree().functionTimes();
   return times.sort((a, b) => b.self - a.self || b.total - a.total || a.function - b.function);
 });

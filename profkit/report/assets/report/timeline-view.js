@@ -1,7 +1,13 @@
 import { button, h } from "../lib/dom.js";
 import { derived, state } from "../lib/state.js";
 import { profile } from "./profile.js";
-import { currentRange, currentThread, formatRange, parseRange } from "./selection.js";
+import {
+  currentRange,
+  currentThread,
+  formatRange,
+  inferenceOverlaps,
+  parseRange,
+} from "./selection.js";
 import { TrackCanvas } from "./track-canvas.js";
 import { makeTracks } from "./tracks.js";
 
@@ -23,7 +29,13 @@ export const timelineView = {
 const tracks = derived(["event"], makeTracks);
 const whole = [0, profile.duration];
 const currentWindow = () => parseRange(state.get("window")) ?? whole;
-const select = (range) => state.set({ range: range && formatRange(...range) });
+
+function select(range) {
+  // Loading and warm-up would show no samples if only the measured ones were kept.
+  const unmeasured =
+    range && profile.inferences.start.length && !inferenceOverlaps(range).some(Boolean);
+  state.set({ range: range && formatRange(...range), ...(unmeasured && { scope: "all" }) });
+}
 
 function around([from, to]) {
   const margin = (to - from) * 0.05;
@@ -33,7 +45,8 @@ function around([from, to]) {
 function selectInference(direction) {
   const { start, duration } = profile.inferences;
   const [now] = currentRange() ?? [-direction * Infinity];
-  const next = direction > 0 ? start.findIndex((at) => at > now) : start.findLastIndex((at) => at < now);
+  const next =
+    direction > 0 ? start.findIndex((at) => at > now) : start.findLastIndex((at) => at < now);
   const range = [start[next], start[next] + duration[next]];
   if (next >= 0) state.set({ range: formatRange(...range), window: around(range) });
 }
@@ -42,7 +55,8 @@ function create() {
   const canvas = new TrackCanvas(profile.duration, {
     onWindow: (window) => state.set({ window: formatRange(...window) }, { replace: true }),
     onRange: select,
-    onThread: (thread) => profile.events.length && state.set({ thread: thread === currentThread() ? "" : thread }),
+    onThread: (thread) =>
+      profile.events.length && state.set({ thread: thread === currentThread() ? "" : thread }),
   });
   const keys = {
     w: () => canvas.move({ factor: 0.5 }),
@@ -60,7 +74,8 @@ function create() {
   const toolbar = h(
     ".toolbar",
     h("span.muted.grow", "Drag, or click a span, to filter the other views."),
-    profile.inferences.start.length && h(".segments", control("‹ Inference", "["), control("Inference ›", "]")),
+    profile.inferences.start.length &&
+      h(".segments", control("‹ Inference", "["), control("Inference ›", "]")),
     h(".segments", control("Zoom out", "s"), control("Zoom in", "w")),
     toSelection,
     button("Show all", () => state.set({ window: "" })),
@@ -68,7 +83,21 @@ function create() {
 
   function update() {
     toSelection.hidden = !currentRange();
-    canvas.show({ tracks: tracks(), window: currentWindow(), range: currentRange(), thread: currentThread() });
+    canvas.show({
+      tracks: tracks(),
+      window: currentWindow(),
+      range: currentRange(),
+      thread: currentThread(),
+    });
   }
-  return { element: h("section.card.full", toolbar, canvas.element, h("p.note", profile.thinned.timeline.join(" "))), update, keys };
+  return {
+    element: h(
+      "section.card.full",
+      toolbar,
+      canvas.element,
+      h("p.note", profile.thinned.timeline.join(" ")),
+    ),
+    update,
+    keys,
+  };
 }

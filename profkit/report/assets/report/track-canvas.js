@@ -57,7 +57,13 @@ export class TrackCanvas {
   get #scale() {
     const [from, to] = this.#shown.window;
     const width = this.element.clientWidth - this.#gutter - 10;
-    return { from, to, width, x: (time) => ((time - from) / (to - from)) * width, time: (x) => from + (x / width) * (to - from) };
+    return {
+      from,
+      to,
+      width,
+      x: (time) => ((time - from) / (to - from)) * width,
+      time: (x) => from + (x / width) * (to - from),
+    };
   }
 
   /** Each visible track, with its top on the canvas. */
@@ -92,7 +98,9 @@ export class TrackCanvas {
 
   #drawLabel(context, { label, remark, heading, thread, height }, width) {
     if (heading) {
-      context.fillStyle = color(thread !== undefined && thread === this.#shown.thread ? "--accent-soft" : "--hover");
+      context.fillStyle = color(
+        thread !== undefined && thread === this.#shown.thread ? "--accent-soft" : "--hover",
+      );
       context.fillRect(0, 0, width, height);
       context.font = font("600");
     }
@@ -110,8 +118,14 @@ export class TrackCanvas {
 
   #under(event) {
     const { offsetX, offsetY } = event;
-    const [track, top] = [...this.#visible()].find(([track, top]) => offsetY >= Math.max(top, AXIS) && offsetY < top + track.height) ?? [];
-    const found = offsetX < this.#gutter ? track && { title: track.label } : track?.describe?.(this.#timeAt(event), offsetY - top, this.#scale);
+    const [track, top] =
+      [...this.#visible()].find(
+        ([track, top]) => offsetY >= Math.max(top, AXIS) && offsetY < top + track.height,
+      ) ?? [];
+    const found =
+      offsetX < this.#gutter
+        ? track && { title: track.label }
+        : track?.describe?.(this.#timeAt(event), offsetY - top, this.#scale);
     return { track, found };
   }
 
@@ -143,8 +157,11 @@ export class TrackCanvas {
   }
 
   #wheel(event) {
-    const sideways = event.shiftKey ? event.deltaX || event.deltaY : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
-    if (event.ctrlKey || event.metaKey) this.move({ factor: Math.exp(event.deltaY / 250), centre: this.#timeAt(event) });
+    const sideways = event.shiftKey
+      ? event.deltaX || event.deltaY
+      : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
+    if (event.ctrlKey || event.metaKey)
+      this.move({ factor: Math.exp(event.deltaY / 250), centre: this.#timeAt(event) });
     else if (sideways) this.move({ shift: sideways / this.#scale.width });
     else return;
     event.preventDefault();
@@ -162,7 +179,8 @@ function drawAxis(context, { from, to, width, x }) {
     context.fillRect(Math.round(x(time)), 6, 1, AXIS - 6);
     context.fillStyle = color("--muted");
     const label = `${(time / divisor).toFixed(decimals)} ${unit}`;
-    if (x(time) + context.measureText(label).width < width) context.fillText(label, x(time) + 5, 12);
+    if (x(time) + context.measureText(label).width < width)
+      context.fillText(label, x(time) + 5, 12);
   }
 }
 

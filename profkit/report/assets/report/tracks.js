@@ -17,7 +17,9 @@ const { spans, schedule, counters, labels, threads } = profile;
 
 function rowsByThread(column) {
   const groups = new Map();
-  column.forEach((thread, row) => (groups.get(thread) ?? groups.set(thread, []).get(thread)).push(row));
+  column.forEach((thread, row) =>
+    (groups.get(thread) ?? groups.set(thread, []).get(thread)).push(row),
+  );
   return groups;
 }
 
@@ -38,7 +40,9 @@ export function makeTracks() {
   const ownSamples = rowsByThread(event?.timed ? event.samples.thread : []);
   const size = (groups, thread) => groups.get(thread)?.length ?? 0;
   const busiestFirst = (a, b) =>
-    size(ownSpans, b) - size(ownSpans, a) || size(ownSamples, b) - size(ownSamples, a) || size(ownSlices, b) - size(ownSlices, a);
+    size(ownSpans, b) - size(ownSpans, a) ||
+    size(ownSamples, b) - size(ownSamples, a) ||
+    size(ownSlices, b) - size(ownSlices, a);
   const order = [...threads.keys()].sort(busiestFirst);
   const threadTracks = (thread) => {
     const tracks = [
@@ -50,22 +54,35 @@ export function makeTracks() {
   };
   // Threads that the scheduler alone knows are bystanders, so they go last.
   const isSubject = (thread) => ownSpans.has(thread) || ownSamples.has(thread);
-  const clocks = counters.filter(({ name }) => name === CPU_FREQUENCY).sort((a, b) => a.cpu - b.cpu);
+  const clocks = counters
+    .filter(({ name }) => name === CPU_FREQUENCY)
+    .sort((a, b) => a.cpu - b.cpu);
+  const others = counters.filter(({ name }) => name !== CPU_FREQUENCY);
+  const processCounters = (pid) =>
+    section(
+      pid === NONE ? "Counters" : `Counters of process ${pid}`,
+      others.filter((counter) => counter.pid === pid).map(counterTrack),
+    );
   return [
     order.filter(isSubject).map(threadTracks),
     ownSpans.has(NONE) ? section("Async spans", [spanTrack(ownSpans.get(NONE))]) : [],
     section("Core frequency", clocks.map(counterTrack)),
-    section("Counters", counters.filter(({ name }) => name !== CPU_FREQUENCY).map(counterTrack)),
+    [...new Set(others.map(({ pid }) => pid))].sort((a, b) => b - a).flatMap(processCounters),
     order.filter((thread) => !isSubject(thread)).map(threadTracks),
   ].flat(2);
 }
 
-const section = (label, tracks, thread) => (tracks.length ? [{ label, heading: true, height: 20, thread }, ...tracks] : []);
+const section = (label, tracks, thread) =>
+  tracks.length ? [{ label, heading: true, height: 20, thread }, ...tracks] : [];
 
 /** Draws rows of a table that do not overlap. At most one is drawn in any pixel. */
 function drawLane(context, scale, table, rows, y, look) {
   let free = 0;
-  for (let n = firstPast(rows, (row) => table.start[row] + table.duration[row] >= scale.from); n < rows.length; n++) {
+  for (
+    let n = firstPast(rows, (row) => table.start[row] + table.duration[row] >= scale.from);
+    n < rows.length;
+    n++
+  ) {
     const row = rows[n];
     if (table.start[row] > scale.to) break;
     const right = Math.min(scale.x(table.start[row] + table.duration[row]), scale.width);
@@ -74,7 +91,12 @@ function drawLane(context, scale, table, rows, y, look) {
     const { fill, label } = look(row);
     const width = right - left;
     context.fillStyle = color(fill);
-    context.fillRect(width < 1 ? Math.floor(left) : left, y, width > 4 ? width - 1 : Math.max(width, 1), LANE - 1);
+    context.fillRect(
+      width < 1 ? Math.floor(left) : left,
+      y,
+      width > 4 ? width - 1 : Math.max(width, 1),
+      LANE - 1,
+    );
     context.fillStyle = color("--text");
     drawLabel(context, label, left, y + (LANE - 1) / 2, width);
     free = Math.floor(right) + 1;
@@ -85,7 +107,8 @@ function rowAt(table, rows, time, scale) {
   const slack = scale.time(1) - scale.from;
   const after = firstPast(rows, (row) => table.start[row] > time);
   return [rows[after - 1], rows[after]].find(
-    (row) => table.start[row] - slack <= time && time <= table.start[row] + table.duration[row] + slack,
+    (row) =>
+      table.start[row] - slack <= time && time <= table.start[row] + table.duration[row] + slack,
   );
 }
 
@@ -109,8 +132,12 @@ function spanTrack(rows) {
       const chosen = currentOperator() && new Set(currentOperator().labels);
       const look = (row) => {
         const { name, type, role } = labels[spans.label[row]];
-        const lit = (role === "operator" || role === "delegate") && (chosen?.has(spans.label[row]) ?? true);
-        return { label: name, fill: lit ? operatorColor(type) : role === "inference" ? "--kernel" : "--neutral" };
+        const lit =
+          (role === "operator" || role === "delegate") && (chosen?.has(spans.label[row]) ?? true);
+        return {
+          label: name,
+          fill: lit ? operatorColor(type) : role === "inference" ? "--kernel" : "--neutral",
+        };
       };
       lanes.forEach((lane, depth) => drawLane(context, scale, spans, lane, depth * LANE, look));
     },
@@ -119,8 +146,17 @@ function spanTrack(rows) {
       if (row === undefined) return undefined;
       const { name, role, shapes } = labels[spans.label[row]];
       const [start, length] = [spans.start[row], spans.duration[row]];
-      const facts = [["Duration", duration(length)], ["Start", duration(start)], shapes && ["Shapes", shapes]];
-      return { title: name, subtitle: role === "other" ? "" : role, facts, range: [start, start + length] };
+      const facts = [
+        ["Duration", duration(length)],
+        ["Start", duration(start)],
+        shapes && ["Shapes", shapes],
+      ];
+      return {
+        title: name,
+        subtitle: role === "other" ? "" : role,
+        facts,
+        range: [start, start + length],
+      };
     },
   };
 }
@@ -135,7 +171,9 @@ function coreTrack(rows) {
       const row = rowAt(schedule, rows, time, scale);
       if (row === undefined) return undefined;
       const [cpu, start, length] = [schedule.cpu[row], schedule.start[row], schedule.duration[row]];
-      const clock = counters.find((counter) => counter.name === CPU_FREQUENCY && counter.cpu === cpu);
+      const clock = counters.find(
+        (counter) => counter.name === CPU_FREQUENCY && counter.cpu === cpu,
+      );
       const hertz = clock && valueAt(clock, time);
       const facts = [["Ran for", duration(length)], hertz && ["Frequency", quantity(hertz, "Hz")]];
       return { title: `Core ${cpu}`, facts, range: [start, start + length] };
@@ -158,7 +196,10 @@ function sampleTrack({ samples }, rows) {
       const unit = (height - 2) / Math.max(...bins, 1);
       context.fillStyle = color("--series");
       context.globalAlpha = 0.7;
-      bins.forEach((count, bin) => count && context.fillRect(bin * step, height - 1, step - 0.5, -Math.max(count * unit, 1)));
+      bins.forEach(
+        (count, bin) =>
+          count && context.fillRect(bin * step, height - 1, step - 0.5, -Math.max(count * unit, 1)),
+      );
       context.globalAlpha = 1;
     },
   };
@@ -167,18 +208,21 @@ function sampleTrack({ samples }, rows) {
 const valueAt = ({ time, value }, when) => value[firstPast(time, (at) => at > when) - 1];
 
 function counterTrack(counter) {
-  const { name, unit, time, value, cpu, pid } = counter;
+  const { name, unit, time, value, cpu } = counter;
   const height = 30;
   const [low, high] = [Math.min, Math.max].map((pick) => value.reduce((a, b) => pick(a, b), 0));
   const y = (level) => height - 2 - ((level - low) / (high - low || 1)) * (height - 4);
-  const title = name === CPU_FREQUENCY ? `core ${cpu}` : [name, cpu !== NONE && `core ${cpu}`, pid !== NONE && `pid ${pid}`].filter(Boolean).join(" · ");
+  const title = [name !== CPU_FREQUENCY && name, cpu !== NONE && `core ${cpu}`]
+    .filter(Boolean)
+    .join(" · ");
   return {
     label: title,
     remark: `up to ${quantity(high, unit)}`,
     height,
     draw(context, scale) {
       const first = Math.max(firstPast(time, (at) => at > scale.from) - 1, 0);
-      const x = (n) => (n < time.length ? Math.min(Math.max(scale.x(time[n]), 0), scale.width) : scale.width);
+      const x = (n) =>
+        n < time.length ? Math.min(Math.max(scale.x(time[n]), 0), scale.width) : scale.width;
       const [outline, area] = [new Path2D(), new Path2D()];
       for (let n = first; n < time.length && time[n] <= scale.to; n++) {
         outline.lineTo(x(n), y(value[n]));
@@ -194,7 +238,15 @@ function counterTrack(counter) {
     },
     describe(when) {
       const level = valueAt(counter, when);
-      return level === undefined ? undefined : { title, facts: [["Value", quantity(level, unit)], ["At", duration(when)]] };
+      return level === undefined
+        ? undefined
+        : {
+            title,
+            facts: [
+              ["Value", quantity(level, unit)],
+              ["At", duration(when)],
+            ],
+          };
     },
   };
 }
