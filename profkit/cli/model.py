@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,11 +41,7 @@ def running(
     ] = None,
     executorch: Annotated[
         Path | None,
-        Option(
-            metavar="DIR",
-            envvar="PROFKIT_EXECUTORCH",
-            help="Build against this ExecuTorch checkout. Android needs one.",
-        ),
+        Option(metavar="DIR", help="Build against this ExecuTorch checkout. Android needs one."),
     ] = None,
     cmake: Annotated[
         Words, Option(metavar="-DNAME=VALUE", help="An option for building the runner.")
@@ -78,8 +75,6 @@ def model(
     threads: Threads = None,
 ) -> None:
     """Build the ExecuTorch runner for the device, and record a model with it."""
-    from dataclasses import replace
-
     from profkit.microbench.bench import Point
 
     for path in models:
@@ -103,8 +98,10 @@ def record_points(
     options: RecordOptions,
     view: "LoadOptions",
 ) -> None:
-    """One point is an ordinary run, and more are a sweep. Making them may be slow, so it waits
-    until the folder, the device and the runner have proved sound."""
+    """One point is an ordinary run, and more are a sweep.
+
+    Making the points may be slow, so it waits until the folder, device and runner prove sound.
+    """
     from profkit.cli.console import show, shown_progress
     from profkit.cli.record import show_run
     from profkit.microbench.bench import Bench

@@ -1,8 +1,11 @@
 """One-operator models on disk. Each is exported once; after that, torch is not even imported."""
 
 import json
+import logging
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
@@ -38,6 +41,7 @@ def export(operation: Operation, progress: Progress) -> Exported:
     words = (operation.expression[:60], operation.shapes[:80], operation.dtypes, operation.backend)
     name = re.sub(r"[^\w.]+", "-", " ".join(words), flags=re.ASCII).strip("-.") + ".pte"
 
+    @_quietly()
     def write(folder: Path) -> None:
         progress.step(f"Exporting {name}")
         try:
@@ -66,3 +70,15 @@ def export_points(
         )
     settings = {"shapes": operation.shapes, "dtype": operation.dtypes, "backend": operation.backend}
     return [Point(model, n, settings, flops, "not delegated" if refused else "") for n in threads]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter warns about its own dependencies, from the moment that it is imported."""
+    level = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(level)

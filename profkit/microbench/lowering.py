@@ -3,8 +3,6 @@
 # torch is optional, and without it Module is Any.
 # mypy: disable-error-code="import-not-found, import-untyped, misc"
 
-import logging
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -90,16 +88,11 @@ def _tensor(operand: Operand) -> torch.Tensor:
 
 @contextmanager
 def _failing_as(failure: str, advice: str) -> Iterator[None]:
-    """Quietens the exporter, and turns whatever it or the user's code raises into one line."""
-    level = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)
+    """Turns whatever the exporter or the user's code raises into one line."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     except InputError:
         raise
     except Exception as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise InputError(f"{failure}: {reason}. {advice}") from error
-    finally:
-        logging.disable(level)

@@ -99,12 +99,15 @@ def run_sweep(bench: Bench, title: str, points: Sequence[Point]) -> Sweep:
     folder.mkdir(parents=True, exist_ok=True)
     for old in filter(is_run, folder.glob("[0-9][0-9]*-*")):
         shutil.rmtree(old)
+    for name in (DATA, PAGE):
+        (folder / name).unlink(missing_ok=True)
 
     settings = list(map(_settings, points))
     axes = [name for name in settings[0] if len({each[name] for each in settings}) > 1]
     shared = [_described(name, value) for name, value in settings[0].items() if name not in axes]
     device = f"{bench.device.name} ({bench.device.serial})"
-    sweep = Sweep(folder, " · ".join(filter(None, [title, *shared])), device, axes, len(points))
+    title = " · ".join(filter(None, [title, *shared])) or "Models"
+    sweep = Sweep(folder, title, device, axes, len(points))
     try:
         for number, (point, own) in enumerate(zip(points, settings, strict=True), 1):
             name = " ".join(_described(axis, own[axis]) for axis in axes)
@@ -112,7 +115,8 @@ def run_sweep(bench: Bench, title: str, points: Sequence[Point]) -> Sweep:
             run = re.sub(r"[^\w.]+", "-", f"{number:02} {name}", flags=re.ASCII)[:80]
             sweep.results.append(_measure(bench, point, folder, Result(run, own, point.note)))
     finally:
-        sweep.save()
+        if sweep.results:
+            sweep.save()
     return sweep
 
 

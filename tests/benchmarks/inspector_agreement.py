@@ -76,7 +76,8 @@ def main(model, rounds=10, iterations=5):
     heavy = b > 0.01 * b.sum()
     ratios = a[heavy] / b[heavy]
     print(f"the {heavy.sum()} operators above 1%: {ratios.min():.3f}x to {ratios.max():.3f}x")
-    print(f"largest difference in share: {100 * abs(a / a.sum() - b / b.sum()).max():.2f} points")
+    gaps = 100 * abs(a / a.sum() - b / b.sum())
+    print(f"largest difference in share: {gaps.max():.2f} points, in {names[1 + gaps.argmax()]}")
 
 
 if __name__ == "__main__":

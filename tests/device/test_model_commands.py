@@ -1,0 +1,210 @@
+"""`profkit model`, `op` and `include` as a user runs them, here and on the virtual phone."""
+
+import json
+import re
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from profkit.errors import InputError
+from profkit.inputs import read_file
+from profkit.microbench.export import export
+from profkit.microbench.operation import parse_operations
+from profkit.microbench.wheel import VERSION
+from profkit.progress import Progress
+from tests.support import needs, programs
+from tests.support.cli import profkit, report_json
+from tests.support.microbench import microbench_cache, needs_export, runner  # noqa: F401
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("microbench_cache")]
+
+QUICK = ("-d", "local", "--profiler", "none", "--iterations", "5")
+CNN = "nn.Sequential(nn.Conv2d(3, 32, 3), nn.MaxPool2d(4), nn.Flatten(), nn.Linear(1568, 10))"
+CONVOLUTIONS = {"portable": "convolution.out", "xnnpack": "Convolution (NHWC, F32) IGEMM"}
+
+
+def exported(expression, *inputs, **options):
+    needs_export()
+    [operation] = parse_operations(expression, inputs, **options)
+    return export(operation, Progress())
+
+
+def cnn(backend):
+    return exported(CNN, "1x3x32x32", backends=[backend]).model
+
+
+@pytest.fixture(params=["local", pytest.param("phone", marks=pytest.mark.phone)])
+def device(request):
+    if request.param == "local":
+        needs.tool("perf")
+        return "local"
+    needs.tool(f"{programs.ARM64}g++")
+    return request.getfixturevalue("phone").serial
+
+
+@pytest.mark.parametrize("backend", ["portable", "xnnpack"])
+def test_a_model_goes_from_one_command_to_operators_with_samples(device, backend, tmp_path):
+    image = np.random.default_rng(0).random((1, 3, 32, 32), np.float32)
+    np.save(tmp_path / "my image.npy", image)
+    flags = ["--input", "my image.npy", "--save-outputs", "--threads", "1", "--min-time", "1"]
+    done = profkit("model", cnn(backend), "-d", device, *flags, cwd=tmp_path)
+
+    [run] = (tmp_path / "traces").iterdir()
+    report = report_json(run)
+    slowest = report["operators"][0]
+    assert slowest["type"] == CONVOLUTIONS[backend] and slowest["name"] in done.stdout
+    assert slowest["source"] == "spans" and slowest["functions"]
+    count, median_ms = re.search(r"(\d+) inferences.*median (\S+) ms", done.stderr).groups()
+    assert slowest["calls"] == report["inferences"] == int(count)
+    metrics = {metric["name"]: metric["values"] for metric in report["metrics"]}
+    assert metrics.keys() == {"latency", "load_time", "first_inference", "peak_memory"}
+    assert statistics.median(metrics["latency"]) / 1e6 == pytest.approx(float(median_ms), rel=0.05)
+
+    from profkit.microbench.lowering import OneOperation
+
+    eager = OneOperation(*parse_operations(CNN, ["1x3x32x32"]))
+    expected = eager(needs_export().from_numpy(image)).detach().numpy()
+    np.testing.assert_allclose(np.load(run / "results" / "output-0.npy"), expected, atol=1e-4)
+
+
+def test_spans_also_reach_the_system_trace(phone, tmp_path):
+    binary = programs.build(programs.TINY_MODEL, tmp_path / "tiny", target=programs.ARM64)
+    options = ["--profiler", "perfetto", "--env", "PROFKIT_ATRACE=1", "-o", tmp_path / "run"]
+    profkit("record", *options, "--", binary, "--size=8", "--iterations=4", "--warmup=1")
+    trace = read_file(tmp_path / "run" / "trace.pftrace")
+    assert [trace.labels[label].name for label in trace.spans.label].count("matmul") == 5
+    calls = {row["name"]: row["calls"] for row in report_json(tmp_path / "run")["operators"]}
+    assert calls == dict.fromkeys(["conv2d", "matmul", "layer_norm", "softmax"], 4)
+
+
+def test_a_32_bit_program_writes_the_same_file(phone, tmp_path):
+    binary = programs.build(
+        programs.TINY_MODEL, tmp_path / "tiny", "-static", target=programs.ARM32
+    )
+    folder = "/data/local/tmp/spans32"
+    phone.push(binary, f"{folder}/tiny")
+    phone.shell(f"cd {folder}; PROFKIT_RESULTS=. ./tiny --size=8 --iterations=4; mv *.spans file")
+    phone.server.adb("-s", phone.serial, "pull", f"{folder}/file", tmp_path / "file")
+    report = report_json(tmp_path / "file")
+    assert (report["inferences"], len(report["operators"]), report["warnings"]) == (4, 4, [])
+
+
+def test_an_operator_that_xnnpack_refuses_says_so_and_still_runs(tmp_path):
+    needs_export()
+    inputs = ["--input", "8x16", "--input", "16x4", "--backend", "xnnpack"]
+    done = profkit("op", "torch.mm", *inputs, *QUICK, "-o", tmp_path)
+    assert "xnnpack did not take torch.mm" in done.stderr
+    [operator] = report_json(tmp_path)["operators"]
+    assert (operator["name"], operator["shapes"]) == ("mm.out #0", "8x16, 16x4 -> 8x4")
+
+
+def test_keywords_and_dtypes_reach_the_model(runner, tmp_path):  # noqa: F811
+    needs_export()
+    flags = ["--input", "3x5", "--dtype", "fp16", "--kwarg", "dim=0", "--save-outputs"]
+    profkit("op", "torch.softmax", *flags, *QUICK, "--runner", runner, "-o", tmp_path)
+    output = np.load(tmp_path / "results" / "output-0.npy")
+    assert output.dtype == np.float16
+    np.testing.assert_allclose(output.sum(axis=0), np.ones(5), atol=0.01)
+
+
+@pytest.fixture(scope="module")
+def sweep(microbench_cache, tmp_path_factory):  # noqa: F811
+    needs_export()
+    folder = tmp_path_factory.mktemp("sweep")
+    flags = ["--input", "2x32,64x32", "--input", "16x32:const", "--threads", "1,2"]
+    profkit("op", "F.linear # </script>", *flags, "--backend=xnnpack", *QUICK, "-o", folder)
+    return folder
+
+
+def test_a_sweep_has_a_run_for_each_point(sweep):
+    data = json.loads((sweep / "sweep.json").read_text())
+    assert (data["axes"], data["complete"]) == (["shapes", "threads"], True)
+    planned = [(2, 1), (2, 2), (64, 1), (64, 2)]
+    for point, (rows, threads) in zip(data["points"], planned, strict=True):
+        assert point["settings"]["shapes"] == f"{rows}x32, 16x32"
+        assert f"threads: {threads};" in (sweep / point["run"] / "stdout.txt").read_text()
+        latency = report_json(sweep / point["run"])["metrics"][0]
+        assert point["median_ns"] == statistics.median(latency["values"])
+        assert point["gflops"] == pytest.approx(2 * rows * 32 * 16 / point["median_ns"])
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=needs.tool("chromium")).new_page()
+
+
+def test_a_sweeps_page_charts_the_points_and_opens_their_reports(sweep, page):
+    points = json.loads((sweep / "sweep.json").read_text())["points"]
+    page.goto((sweep / "sweep.html").as_uri())
+    page.wait_for_selector("[aria-label=Throughput] .point")
+    assert page.inner_text("h1").startswith("F.linear # </script>")
+
+    def lines():
+        return page.eval_on_selector(
+            "[aria-label=Throughput]", "c => c.data.map(t => [t.name, t.y])"
+        )
+
+    gflops = [point["gflops"] for point in points]
+    assert lines() == [["1 thread", gflops[::2]], ["2 threads", gflops[1::2]]]
+    page.click("[aria-label=Along] >> text=threads")
+    page.wait_for_selector("[aria-label=Throughput] .legendtext >> text=64x32")
+    assert lines() == [["2x32, 16x32", gflops[:2]], ["64x32, 16x32", gflops[2:]]]
+    page.click("tbody tr:last-child a")
+    page.wait_for_url((sweep / points[-1]["run"] / "report.html").as_uri())
+
+
+def test_a_sweep_goes_on_past_a_failure_and_is_replaced_only_by_force(tmp_path):
+    whole, cut, output = cnn("portable"), tmp_path / "cut.pte", tmp_path / "sweep"
+    cut.write_bytes(whole.read_bytes()[:100])
+    done = profkit("model", cut, whole, *QUICK, "-o", output, status=4)
+    assert "1 of 2 runs failed" in done.stderr
+    failed, passed = json.loads((output / "sweep.json").read_text())["points"]
+    assert "damaged or cut short" in failed["error"] and failed["median_ns"] is None
+    assert passed["inferences"] == 5
+
+    again = ["model", whole, "--threads=1,2", *QUICK, "-o", output]
+    assert "--force" in profkit(*again, status=2).stderr
+    profkit(*again, "--force")
+    names = {path.name for path in output.iterdir()}
+    assert names == {"01-1-thread", "02-2-threads", "sweep.html", "sweep.json"}
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("torch.mmm", "cannot evaluate torch.mmm: module 'torch' has no attribute"),
+        ("nn.ReLU", "neither a function nor a module instance"),
+        ("torch.mm", r"PyTorch cannot run torch.mm on 2x3, 2x3 .*cannot be multiplied"),
+        ("lambda a, b: a if a.sum() > 0 else b", "ExecuTorch cannot export"),
+    ],
+)
+def test_an_expression_that_fails_is_explained_in_one_line(expression, message):
+    with pytest.raises(InputError, match=message) as caught:
+        exported(expression, "2x3", "2x3")
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["model", "absent.pte"], "No such file"),
+        (["model", __file__], "not an ExecuTorch program"),
+        (["model", __file__, "--runner", "absent"], "cannot read absent"),
+        (["op", "torch.mm", "--input=4", "--threads=1,two"], "not 'two'"),
+    ],
+)
+def test_bad_usage_is_refused_before_anything_is_made(arguments, message, tmp_path):
+    assert message in profkit(*arguments, status=2, cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_extra_pins_the_executorch_that_runners_are_built_against():
+    assert f'"executorch=={VERSION}"' in (needs.REPOSITORY / "pyproject.toml").read_text()
+
+
+def test_include_prints_the_folder_of_the_header():
+    assert Path(profkit("include").stdout.strip(), "profkit.h").is_file()
