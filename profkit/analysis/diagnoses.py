@@ -15,9 +15,10 @@ _NOTABLE_SHARE = 0.01
 _SHORT_STACK_SHARE = 0.1
 _THREAD_ENTRY = re.compile(
     r"(\[linker\])?(_start(_main)?|main|__libc_(init|start_\w+)|_*clone3?|_*start_thread"
-    r"|__pthread_start.*|thread_start|_dl_start\w*|__linker_init|ret_from_fork)"
+    r"|__pthread_start.*|thread_start|_dl_start\w*|__linker_init|ret_from_fork"
+    r"|execute_native_thread_routine|.*::__thread_proxy.*)"
 )
-_C_LIBRARY = re.compile(r"(libc|libpthread|ld-linux|ld-musl)[-.].*|linker(64)?")
+_C_LIBRARY = re.compile(r"(libc|libstdc\+\+|libpthread|ld-linux|ld-musl)[-.].*|linker(64)?")
 
 
 class Unsymbolized(NamedTuple):

@@ -3,6 +3,7 @@
 A command's module imports what it needs inside the command, so that `--help` stays quick.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -55,6 +56,7 @@ def _profkit(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # A profile is millions of small objects, and none forms a cycle.
     # A CI system cancels a job with SIGTERM, which should stop the device as Ctrl-C does.
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, signal.default_int_handler)

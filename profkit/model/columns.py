@@ -43,9 +43,17 @@ def ranges(start: Rows, length: Rows) -> Ints:
 
 def groups(key: Rows) -> dict[int, Rows]:
     """The rows that hold each distinct key, in their original order."""
-    order = np.argsort(key, kind="stable")
-    distinct, first = np.unique(key[order], return_index=True)
-    return dict(zip(distinct.tolist(), np.split(order, first[1:]), strict=False))
+    distinct = np.unique(key)
+    if len(distinct) <= 1:
+        return {value: np.arange(len(key)) for value in distinct.tolist()}
+    rank = np.searchsorted(distinct, key)
+    rows = np.split(sorted_order(rank), np.cumsum(np.bincount(rank))[:-1])
+    return dict(zip(distinct.tolist(), rows, strict=True))
+
+
+def sorted_order(small: Rows) -> Rows:
+    """A stable argsort of numbers from zero up. In 16 bits or fewer, numpy sorts by radix."""
+    return np.argsort(small.astype(np.min_scalar_type(small.max(initial=0))), kind="stable")
 
 
 class Interner(dict[T, int], Generic[T]):

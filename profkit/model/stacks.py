@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from profkit.model.columns import NONE, Ids, Interner, Mask, Rows, ids, ranges
+from profkit.model.columns import NONE, Ids, Interner, Mask, Rows, ids, ranges, sorted_order
 
 ROOT = 0
 """The empty stack."""
@@ -34,7 +34,7 @@ class StackTable:
     @staticmethod
     def from_paths(frames: Rows, lengths: Rows) -> tuple["StackTable", Ids]:
         """Intern paths laid end to end, each root first. Returns the table and each path's id."""
-        longest_first = np.argsort(-lengths.astype(np.int64), kind="stable")
+        longest_first = sorted_order(lengths)[::-1]
         start = (np.cumsum(lengths) - lengths)[longest_first]
         deeper_than = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
         levels = _Levels()
@@ -160,8 +160,7 @@ def _lookup(value_of_frame: Ids, frame: Ids) -> Ids:
 
 def _intern(parent: Ids, frame: Ids, depth: Ids) -> tuple[StackTable, Ids]:
     """Sort a forest's nodes and merge the equal ones. Every node of depth 0 becomes the root."""
-    # The narrowest type lets numpy use a radix sort.
-    by_depth = np.argsort(depth.astype(np.min_scalar_type(depth.max())), kind="stable")
+    by_depth = sorted_order(depth)
     levels = _Levels()
     new_id = np.full(len(parent), ROOT, np.int32)
     for start, end in pairwise(np.cumsum(np.bincount(depth))):

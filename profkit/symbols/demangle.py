@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 
 import pycxxfilt
 
@@ -26,13 +26,18 @@ def _demangled(symbol: str) -> str:
     # The demangler also accepts bare types, and would turn a function called `f` into `float`.
     if not mangled.startswith(("_Z", "_R")) or len(mangled) > _MAX_MANGLED_LENGTH:
         return symbol
-    # LLVM's demangler fails on some of GCC's template signatures. The name alone ends at an `E`.
-    ends = islice((found.end() for found in re.finditer("E", mangled)), _MAX_RETRIES)
-    name = next(filter(None, (_attempt(mangled[:end]) for end in chain([None], ends))), None)
+    name = _attempt(mangled) or _without_signature(mangled)
     if name is None:
         return symbol
-    name, hashes = _RUST_HASH.subn("", name)
-    return (_unescape_rust(name) if hashes else name) + at + suffix
+    if "17h" in mangled and _RUST_HASH.search(name):
+        name = _unescape_rust(_RUST_HASH.sub("", name))
+    return name + at + suffix
+
+
+def _without_signature(mangled: str) -> str | None:
+    """LLVM's demangler fails on some of GCC's template signatures. A name ends at an `E`."""
+    ends = islice((found.end() for found in re.finditer("E", mangled)), _MAX_RETRIES)
+    return next(filter(None, (_attempt(mangled[:end]) for end in ends)), None)
 
 
 def _attempt(mangled: str) -> str | None:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,16 +59,15 @@ def _ask_llvm(symbolizer: str, path: Path, vaddrs: Collection[int]) -> Chains | 
     answers = done.stdout.split("\n\n")[:-1]
     if done.returncode or len(answers) != len(ordered):
         return None
-    chains = {vaddr: _parse(answer) for vaddr, answer in zip(ordered, answers, strict=True)}
-    chains = {vaddr: chain for vaddr, chain in chains.items() if any(c.file for c in chain)}
+    frame, chains = cache(_frame), {}
+    for vaddr, answer in zip(ordered, answers, strict=True):
+        rows = answer.split("\n")  # Two a frame, innermost first.
+        chain = list(map(frame, rows[-2::-2], rows[::-2]))
+        if len(chain) > 1 or (chain and chain[0].file):
+            chains[vaddr] = chain
     return chains if chains or not done.stderr else None
 
 
-def _parse(answer: str) -> list[SourceLine]:
-    """Two lines a frame, innermost first: the function, then `file:line:column`."""
-    rows = answer.split("\n")
-    chain = []
-    for function, position in zip(rows[::2], rows[1::2], strict=False):
-        file, line = found.groups() if (found := _POSITION.match(position)) else ("??", "0")
-        chain.append(SourceLine(function.replace("??", ""), file.replace("??", ""), int(line)))
-    return chain[::-1]
+def _frame(function: str, position: str) -> SourceLine:
+    file, line = found.groups() if (found := _POSITION.match(position)) else ("", "0")
+    return SourceLine("" if function == "??" else function, "" if file == "??" else file, int(line))

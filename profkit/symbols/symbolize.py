@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from profkit.errors import InputError
@@ -119,9 +120,10 @@ def _answer(
     # The symbol table wins, so that a function has one name with and without DWARF.
     name = demangle(symbol.name if symbol else outermost.function)
     stand_in = binary.path if binary.kind is CodeKind.UNMAPPED else f"{binary.name}+{start:#x}"
-    frames = [Frame(Function(name or stand_in, binary.path), outermost.file, outermost.line)]
-    frames += [
-        Frame(Function(demangle(call.function) or UNKNOWN, binary.path), call.file, call.line, True)
-        for call in inlined
-    ]
-    return Answer(tuple(frames), vaddr, named=bool(name))
+    real = Frame(Function(name or stand_in, binary.path), outermost.file, outermost.line)
+    return Answer((real, *[_inlined(call, binary.path) for call in inlined]), vaddr, bool(name))
+
+
+@lru_cache(maxsize=1 << 16)
+def _inlined(call: SourceLine, binary: str) -> Frame:
+    return Frame(Function(demangle(call.function) or UNKNOWN, binary), call.file, call.line, True)

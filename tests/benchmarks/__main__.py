@@ -1,0 +1,106 @@
+"""profkit beside its peers: `make bench`, or `make bench ONLY="samples symbols"`.
+
+Times are CPU seconds, child processes included: the best of three runs, taken in turns.
+"""
+
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+from tests.benchmarks import dwarf, recordings, traces
+from tests.support.cli import COMMAND
+from tests.support.needs import CACHE
+
+FOLDER = CACHE / "bench"
+ROUNDS = 3
+
+# Symbolizing alone, which is all that the peer does. Prints the CPU time of that step.
+SYMBOLIZE = """
+import os, sys
+from pathlib import Path
+from profkit.inputs import read_file
+from profkit.symbols.finder import Finder
+from profkit.symbols.symbolize import symbolize
+profile = read_file(Path(sys.argv[1]))
+before = sum(os.times()[:4])
+symbolize(profile, Finder([Path(sys.argv[2])]))
+print(sum(os.times()[:4]) - before)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def cost(command):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(list(map(str, command)), **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def compare(peer_name, peer, **ours):
+    commands = [peer, *ours.values()]
+    rounds = [list(map(cost, commands)) for _ in range(ROUNDS)]
+    theirs, *best = map(min, zip(*rounds, strict=True))
+    for name, own in zip(ours, best, strict=True):
+        row(name, own, peer_name, theirs)
+
+
+def row(name, own, peer_name, theirs):
+    cells = [name, f"{own.seconds:.2f} s", f"{own.megabytes:.0f} MB", peer_name]
+    cells += [f"{theirs.seconds:.2f} s", f"{own.seconds / theirs.seconds:.2f}"]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def page(data):
+    return [*COMMAND, "report", data, "-o", data.with_suffix(".html")]
+
+
+def samples():
+    data = recordings.million_samples(FOLDER)
+    perf = ["perf", "report", "-i", data, "--stdio", "--no-children", "-g", "folded"]
+    ours = {
+        "1M samples to a page": page(data),
+        "1M nearly all distinct stacks": page(recordings.distinct_stacks(FOLDER)),
+        "10M samples": page(recordings.repeated(data, 10)),
+    }
+    compare("perf report, 1M samples", perf, **ours)
+
+
+def spans():
+    for kind in traces.KINDS:
+        ours, peer = traces.commands(FOLDER, kind)
+        compare("trace processor", peer, **{f"1M {kind} spans": ours})
+
+
+def symbols():
+    stripped, debug = dwarf.library(FOLDER)
+    peer = ["llvm-symbolizer", f"--obj={debug}", *map(hex, dwarf.addresses(stripped))]
+    ours = [sys.executable, "-c", SYMBOLIZE, dwarf.recording(stripped, FOLDER), debug]
+    theirs = min(cost(peer) for _ in range(ROUNDS))
+    whole = min(cost(ours) for _ in range(ROUNDS))
+    step = min(float(subprocess.check_output(ours)) for _ in range(ROUNDS))
+    row("10,000 addresses", Cost(step, whole.megabytes), "llvm-symbolizer", theirs)
+    row("the same, with Python's start and reading the file", whole, "llvm-symbolizer", theirs)
+
+
+def agreement():
+    print(
+        f"\nWithout llvm-symbolizer, {dwarf.agreement(FOLDER):.2%} of inline chains are the same."
+    )
+
+
+def start():
+    compare("python", [sys.executable, "-c", ""], **{"profkit --help": [*COMMAND, "--help"]})
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    benchmarks = {each.__name__: each for each in (samples, spans, symbols, start, agreement)}
+    print("| job | CPU | peak memory | peer | its CPU | ratio |\n|---|--:|--:|---|--:|--:|")
+    for name in sys.argv[1:] or benchmarks:
+        benchmarks[name]()
