@@ -23,7 +23,9 @@ def short_name(name: str) -> str:
     scopes = _RETURN_TYPE.sub("", bare).split("::")
     # A lambda is known by the function that holds it.
     named = max((n for n, scope in enumerate(scopes) if not _CLOSURE.fullmatch(scope)), default=0)
-    if len(scopes) - named > 2 and scopes[-1] == "operator()":
+    if scopes[named + 1 :] == ["operator()"]:
+        named += 1
+    elif len(scopes) > 2 and scopes[-1] == "operator()":
         scopes.pop()
     return "::".join(scopes[max(named - 1, 0) :]) or name
 

@@ -12,13 +12,12 @@ from playwright.sync_api import sync_playwright
 
 # Reading a pixel back makes the browser finish the drawing that it would otherwise put off.
 PRELUDE = """
-window.flush = () => document.querySelector(".flame canvas").getContext("2d").getImageData(0, 0, 1, 1);
 window.timed = async (act) => {
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done, 30)));
   const start = performance.now();
   act();
   document.body.offsetHeight;
-  flush();
+  document.querySelector(".flame canvas").getContext("2d").getImageData(0, 0, 1, 1);
   return performance.now() - start;
 };
 window.firstGraph = new Promise((done) => new MutationObserver((_, observer) => {

@@ -52,7 +52,7 @@ class Tally(Table):
         if blended := len(starts) > 3 * max_rows:
             starts = _group_starts(kinds[2:], merged)
         count = np.diff(starts, append=len(order))
-        # Members take turns to stand for their row: always the first would shift weight to the past.
+        # Members take turns to stand for their row: always the first would favour early times.
         chosen = order[starts + np.arange(len(starts)) % count]
         return {
             "key": Steps(self.key[chosen]),

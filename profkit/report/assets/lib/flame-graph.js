@@ -9,9 +9,11 @@ import { color } from "./theme.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 const ROW = 19;
+const SLIVER = 2.5;
 
 export class FlameGraph {
   #rows = [];
+  #stale = true;
   #cursor = null;
   /** The boxes from the root to the one that is zoomed to. */
   path = [];
@@ -47,7 +49,7 @@ export class FlameGraph {
     const before = this.path.at(-1);
     this.path = follow(root, keys);
     const moved = this.path.at(-1) !== before;
-    if (moved) this.#cursor = null;
+    if (moved) [this.#stale, this.#cursor] = [true, null];
     this.#layOut();
     if (moved) this.#reveal(this.path.length - 1, 12);
     this.onCursor?.(this.cursor);
@@ -82,9 +84,13 @@ export class FlameGraph {
 
   #layOut() {
     if (!this.path.length || !this.element.clientWidth) return;
-    this.#rows = layOut(this.path, this.element.clientWidth);
-    this.#cursor &&= this.#rows[this.#cursor.depth]?.find(({ box }) => box === this.#cursor.box);
-    this.spacer.style.height = `${this.#rows.length * ROW}px`;
+    const zoomed = this.#rows[this.path.length - 1]?.[0];
+    if (this.#stale || zoomed.width !== this.element.clientWidth) {
+      this.#stale = false;
+      this.#rows = layOut(this.path, this.element.clientWidth);
+      this.#cursor &&= this.#rows[this.#cursor.depth]?.find(({ box }) => box === this.#cursor.box);
+      this.spacer.style.height = `${this.#rows.length * ROW}px`;
+    }
     this.#draw();
   }
 
@@ -100,7 +106,7 @@ export class FlameGraph {
       Math.floor(scrollTop / ROW),
       Math.ceil((scrollTop + clientHeight) / ROW),
     );
-    for (const row of visible) for (const cell of row) this.#drawCell(context, cell);
+    for (const row of visible) this.#drawRow(context, row);
     context.globalAlpha = 1;
     if (this.#cursor) {
       const { x, width, depth } = this.#cursor;
@@ -110,12 +116,32 @@ export class FlameGraph {
     }
   }
 
+  /** Touching slivers of one colour are drawn as one: a large profile has tens of thousands. */
+  #drawRow(context, row) {
+    const runs = [];
+    for (const cell of row) {
+      if (cell.width >= SLIVER) {
+        this.#drawCell(context, cell);
+        continue;
+      }
+      const { fill } = this.look(cell.box);
+      const run = runs.at(-1);
+      if (run?.fill === fill && cell.x - run.end < 0.5) run.end = cell.x + cell.width;
+      else runs.push({ fill, start: cell.x, end: cell.x + cell.width });
+    }
+    context.globalAlpha = 0.7;
+    for (const { fill, start, end } of runs) {
+      context.fillStyle = fill;
+      context.fillRect(start, row[0].depth * ROW, end - start, ROW - 1);
+    }
+  }
+
   #drawCell(context, { box, x, width, depth }) {
     const { label, fill, opacity = 1, italic } = this.look(box);
     const isAncestor = depth < this.path.length - 1;
     context.globalAlpha = isAncestor ? opacity * 0.45 : opacity;
     context.fillStyle = fill;
-    context.fillRect(x, depth * ROW, width > 3 ? width - 1 : width * 0.8, ROW - 1);
+    context.fillRect(x, depth * ROW, width - 1, ROW - 1);
     if (width < 24) return;
     context.globalAlpha = isAncestor ? 0.7 : 1;
     context.fillStyle = color("--text");

@@ -8,7 +8,8 @@ import { hideTooltip } from "./tooltip.js";
 /**
  * A view is {id, title, create(), help}; `help` lists [keys, meaning]. `create` runs when the view
  * is first shown and gives {element, update(), keys}, where `keys` maps a key to its action.
- * `toolbar(view)` gives what stands between the tabs and the view.
+ * `toolbar(view)` gives what stands between the tabs and the view; the same result as last time
+ * leaves it untouched.
  */
 export function startPage({ title, subtitle, views, toolbar }) {
   const created = new Map();
@@ -20,17 +21,15 @@ export function startPage({ title, subtitle, views, toolbar }) {
     h("main"),
   ];
   const help = helpDialog(views);
+  let shownTools;
+  tabs.append(...views.map((view) => button(view.title, () => open(view))));
 
   function update() {
     const view = current();
     hideTooltip();
-    fill(
-      tabs,
-      views.map((each) =>
-        button(each.title, () => open(each), { "aria-current": each === view || undefined }),
-      ),
-    );
-    fill(tools, toolbar?.(view));
+    views.forEach((each, n) => (tabs.children[n].ariaCurrent = each === view ? "true" : null));
+    const wanted = toolbar?.(view);
+    if (wanted !== shownTools) fill(tools, (shownTools = wanted));
     if (!created.has(view)) created.set(view, view.create());
     const { element, update } = created.get(view);
     if (main.firstChild !== element) fill(main, element).scrollTo(0, 0);

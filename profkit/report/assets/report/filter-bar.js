@@ -5,6 +5,7 @@ import { duration, percent, plural } from "../lib/format.js";
 import { derived, state } from "../lib/state.js";
 import { libraryName, profile, shortName, threadName } from "./profile.js";
 import {
+  FILTERS,
   currentEvent,
   currentOperator,
   currentRange,
@@ -17,11 +18,10 @@ import {
   targets,
 } from "./selection.js";
 
-export function filterBar() {
-  const controls = profile.events.length ? [scopeSwitch(), eventMenu(), threadMenu()] : [];
-  const all = [...controls, ...chips()].filter(Boolean);
-  return all.length ? [all, h("span.grow"), profile.events.length && summary()] : [];
-}
+export const filterBar = derived(FILTERS, () => {
+  if (!profile.events.length) return chips();
+  return [scopeSwitch(), eventMenu(), threadMenu(), chips(), h("span.grow"), summary()];
+});
 
 function scopeSwitch() {
   const measured = profile.inferences.start.length ? "Measured inferences" : "After warm-up";

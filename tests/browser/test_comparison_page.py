@@ -1,0 +1,125 @@
+import pytest
+
+from profkit.comparison.result import Comparison, Side
+from profkit.comparison.rules import Rules
+from profkit.model.profile import Metric, Profile
+from tests.support.profiles import analyze, make_profile
+
+MS = 1_000_000
+HOSTILE = "</script><img src=x onerror=alert(1)>"
+
+
+def run(milliseconds, inferences):
+    """Each operator calls one kernel of its own name."""
+    spans, samples, now = [], [], 0
+    for _ in range(inferences):
+        start = now
+        for name, time in milliseconds.items():
+            spans.append((name, 1, now, time * MS))
+            samples.append((f"main@app;{name}@libk.so", time * MS, 1, now))
+            now += time * MS
+        spans.append(("inference", 1, start, now - start))
+    return analyze(make_profile(samples, spans))
+
+
+@pytest.fixture
+def open_comparison(open_page, tmp_path):
+    def open_(base, new, fragment="", rules=None, **options):
+        path = tmp_path / "comparison.html"
+        Comparison([Side("before", base)], Side(HOSTILE, new), rules).save(path)
+        return open_page(path, fragment, **options)
+
+    return open_
+
+
+@pytest.fixture
+def viewer(open_comparison):
+    base = run({"conv": 30, "pool": 20, "gone": 10}, inferences=8)
+    return open_comparison(base, run({"conv": 60, "pool": 20, "fresh": 5}, inferences=12))
+
+
+def charted(viewer, name, axis):
+    viewer.wait_for_charts()
+    chart = viewer.page.get_by_role("img", name=name)
+    return chart.evaluate(f"(chart) => chart.data.map((trace) => trace.{axis})")
+
+
+def test_the_first_view_gives_the_verdict_its_cause_and_the_values(viewer):
+    assert viewer.tabs() == ["Verdict", "Flame graph", "Operators", "Functions"]
+    assert viewer.text(".verdict strong") == "regressed"
+    assert "conv: +30.0 ms per inference" in viewer.text(".verdict")
+    assert "in-process-repetitions" in viewer.text(".notices")
+    assert "60.0 ms\t85.0 ms\t+41.7%" in viewer.text("table")
+    assert charted(viewer, "Distributions", "x") == [[60] * 8, [85] * 12]
+    assert charted(viewer, "Operators in base and new", "x") == [[30, 10, 0, 20], [60, 0, 5, 20]]
+
+
+def test_the_flame_graph_is_per_inference_and_keeps_removed_frames(viewer):
+    viewer.open("Flame graph")
+    assert "per inference" in viewer.text("main .toolbar")
+    grown = viewer.point_at_frame(2, 0.1)
+    assert grown.startswith("conv libk.so Change +30.0 ms (+100.0%) Base 30.0 ms New 60.0 ms")
+    assert "10.0 ms (removed)" in viewer.point_at_frame(2, 0.9)
+    assert viewer.point_at_frame(2, 0.98).startswith("fresh libk.so Change +5.00 ms (added)")
+    viewer.click("Base")
+    assert viewer.point_at_frame(2, 0.98).startswith("gone")
+    viewer.click_frame(2, 0.6)
+    assert viewer.point_at_frame(2, 0.02).startswith("pool")
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_growth_is_red_and_loss_is_blue(open_comparison, theme):
+    base, new = run({"a": 40, "b": 40}, 2), run({"a": 60, "b": 20}, 2)
+    viewer = open_comparison(base, new, "view=flame", color_scheme=theme)
+    viewer.point_at_frame(2, 0.5)
+    read = """(canvas, across) =>
+      [...canvas.getContext("2d").getImageData(canvas.width * across, 47, 1, 1).data]"""
+    grown, shrunk = (viewer.page.locator("canvas").evaluate(read, at) for at in (0.5, 0.9))
+    assert grown[0] > grown[2] + 60
+    assert shrunk[2] > shrunk[0] + 60
+
+
+def test_operators_can_be_searched_and_a_function_leads_to_its_frames(viewer):
+    viewer.open("Operators")
+    changes = {
+        row["Operator"]: (row["Change"] / MS, row["Status"]) for row in viewer.table("Operators")
+    }
+    assert changes == {
+        "conv": (30, ""),
+        "gone": (-10, "removed"),
+        "fresh": (5, "added"),
+        "pool": (0, ""),
+    }
+    viewer.page.get_by_role("searchbox").fill("^po")
+    assert [row["Operator"] for row in viewer.table("Operators")] == ["pool"]
+    viewer.open("Functions")
+    viewer.pick("Functions", "pool")
+    assert viewer.page.get_by_role("searchbox").input_value() == "^pool$"
+    assert viewer.page.locator(".flame canvas").is_visible()
+
+
+def test_profiles_without_metrics_are_drawn_by_share(open_comparison):
+    base, new = (analyze(make_profile([("a", 50, 1, 0), ("b", b, 1, 1)])) for b in (50, 150))
+    viewer = open_comparison(base, new)
+    assert viewer.tabs() == ["Verdict", "Flame graph", "Functions"]
+    assert viewer.text(".verdict strong") == "inconclusive"
+    viewer.open("Flame graph")
+    assert "by share" in viewer.text("main .toolbar")
+    assert viewer.point_at_frame(1, 0.1).startswith("b Change +25.0 points")
+
+
+def test_the_tflite_policy_shows_its_summaries(open_comparison):
+    base, new = (analyze(Profile(metrics=[Metric("m", "latency", "ns", (t,))])) for t in (100, 101))
+    viewer = open_comparison(base, new, rules=Rules.parse(policy="tflite"))
+    assert viewer.tabs() == ["Verdict"]
+    assert viewer.text(".verdict strong") == "PASS_WITH_WARNING"
+    assert "same (strict)" in viewer.text("table[aria-label=Summaries]")
+
+
+def test_names_stay_text_in_every_view_of_a_narrow_window(open_comparison):
+    viewer = open_comparison(run({HOSTILE: 1}, 5), run({HOSTILE: 2}, 5), width=390)
+    assert HOSTILE in viewer.text(".verdict")
+    for tab in viewer.tabs():
+        viewer.open(tab)
+        assert viewer.page.locator("img").count() == 0
+        assert viewer.page.evaluate("() => document.documentElement.scrollWidth") == 390
