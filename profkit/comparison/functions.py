@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from profkit.analysis.analyzed import Analysis
 from profkit.comparison.ranking import Cause, Ranking, Scale, presence, ranked, sampled_inferences
+from profkit.comparison.tree import PairedTree, with_common_roots
 from profkit.model.code import Function
-from profkit.model.columns import Ints, sum_by
-from profkit.model.stacks import StackTable
+from profkit.model.columns import sum_by
 from profkit.model.timeline import Event
 
 UNSYMBOLIZED = "[unsymbolized]"
@@ -19,15 +18,6 @@ UNSYMBOLIZED = "[unsymbolized]"
 _SUFFIX = r"\.(?:isra|constprop|part|cold|llvm|lto_priv|__uniq|localalias|specialized)(?:\.\d+)*"
 _CLONE = re.compile(rf" \[clone [^\]]*\]| \((?:{_SUFFIX})+\)$|(?:{_SUFFIX})+$")
 _OFFSET = re.compile(r"(?:.*\+)?(0x[0-9a-f]+)")
-
-
-class PairedTree(NamedTuple):
-    """Both runs' stacks in one tree. Weights are sums, not yet on the ranking's scale."""
-
-    functions: list[Function]  # Each with its binary's base name.
-    nodes: StackTable  # Frames index `functions`.
-    base_self: Ints  # Per node.
-    new_self: Ints
 
 
 class PairedSamples:
@@ -72,7 +62,7 @@ class PairedSamples:
             sum_by(node[top], event.weight, len(nodes))
             for node, top, event in zip(moved, tops, self._events, strict=True)
         )
-        return PairedTree(list(numbers), nodes, base, new)
+        return with_common_roots(PairedTree(list(numbers), nodes, base, new))
 
     def ranking(self) -> Ranking:
         functions, nodes, *weights = self.tree

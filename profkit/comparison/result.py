@@ -126,6 +126,8 @@ class Comparison:
             if names := renamed_case(metrics, self._metrics[-1]):
                 message = f"Each input has one case, so {names[0]} is compared with {names[1]}."
                 yield Notice("renamed-case", message)
+        for metrics in self._metrics if self._tflite else ():
+            yield from tflite.approximations(metrics)
         yield from cautions.weak_evidence(self.changes)
         for pattern in self.rules.unused_patterns([change.key for change in self.changes]):
             message = f"{pattern!r} matches no case or metric, so its rule has no effect."

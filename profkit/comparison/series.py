@@ -1,6 +1,5 @@
 """The values of each metric, launch by launch, paired between two sides."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -12,6 +11,9 @@ from profkit.comparison.rules import Key
 from profkit.comparison.statistics import Floats
 from profkit.model.profile import LATENCY, Launch, Metric, Profile
 from profkit.runtimes.figures import CASE
+
+LARGEST = 1e100
+"""Anything beyond counts as infinite, so that no sum or ratio of values overflows."""
 
 
 class Status(StrEnum):
@@ -107,7 +109,7 @@ def _series(metrics: Iterable[Metric]) -> dict[tuple[Key, str], Series]:
     for case, name, unit, values, error in metrics:
         series = found.setdefault((Key(case, name), unit), Series(unit))
         series.error = series.error or error
-        if finite := list(filter(math.isfinite, values)):
+        if finite := [value for value in values if abs(value) < LARGEST]:
             series.launches.append(np.array(finite, np.float64))
     for series in found.values():
         if not series.launches:

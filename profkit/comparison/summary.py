@@ -51,7 +51,7 @@ def as_summary(
 
 def headline(comparison: "Comparison") -> tuple[str, list[str]]:
     """The verdict, and the few sentences that explain it."""
-    gating = _worst_first([change for change in comparison.changes if change.gates])
+    gating = worst_first([change for change in comparison.changes if change.gates])
     sentences = []
     if len(gating) > 1 and not comparison.result:
         counts = Counter(map(_word, gating))
@@ -62,6 +62,7 @@ def headline(comparison: "Comparison") -> tuple[str, list[str]]:
         sentences.append("There is no metric to judge.")
     if comparison.verdict in (Verdict.REGRESSED, Verdict.IMPROVED) or not gating:
         sentences += _largest_changes(comparison)
+    sentences += [f"{s.verdict.capitalize()}: {s.key}." for s in comparison.sections if s.verdict]
     others = (c.key.name for c in comparison.changes if not c.gates and _word(c) == "regressed")
     if names := ", ".join(dict.fromkeys(others)):
         sentences.append(f"Regressed, but outside the gate: {names}.")
@@ -74,9 +75,11 @@ def headline(comparison: "Comparison") -> tuple[str, list[str]]:
 
 def metric_tables(comparison: "Comparison", rows: int | None = None) -> Iterator[Table]:
     """The metrics that gate, the sections' tables, and then the other metrics."""
-    gating = _worst_first([change for change in comparison.changes if change.gates])
-    others = _worst_first([change for change in comparison.changes if not change.gates])
+    gating = worst_first([change for change in comparison.changes if change.gates])
+    others = worst_first([change for change in comparison.changes if not change.gates])
     if gating:
+        # However short the table, only unchanged cases are left out.
+        gating.sort(key=lambda change: change.verdict is Verdict.UNCHANGED)
         notable = sum(change.verdict is not Verdict.UNCHANGED for change in gating)
         yield _metrics("Metrics", gating, rows and max(rows, notable))
     yield from (table for section in comparison.sections for table in section.tables)
@@ -101,10 +104,10 @@ def tflite_section(outcome: Outcome) -> Section:
     return Section("tflite", data, [table])
 
 
-def _worst_first(changes: list[Change]) -> list[Change]:
-    def key(change: Change) -> tuple[bool, int, float]:
+def worst_first(changes: list[Change]) -> list[Change]:
+    def key(change: Change) -> tuple[bool, bool, int, float]:
         size = abs(change.fraction(change.delta) or 0)
-        return change.base is None, _WORST_FIRST.index(change.verdict), -size
+        return not change.gates, change.base is None, _WORST_FIRST.index(change.verdict), -size
 
     return sorted(changes, key=key)
 

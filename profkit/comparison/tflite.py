@@ -3,7 +3,7 @@
 Each case is one of that suite's models.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from profkit.comparison.rules import Rules, Verdict
 from profkit.comparison.series import Pair, Status, pair_up
 from profkit.comparison.verdicts import Change
 from profkit.errors import InputError
-from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, Metric
+from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, Metric, Notice
 
 STARTUP_OVERHEAD = "startup_overhead"
 WARMUP = "warmup"
@@ -108,7 +108,7 @@ def _judge(pair: Pair, reference: str, rules: Rules) -> Change:
         change.new_values = pair.new.values()
         change.new = float(change.new_values.mean())
 
-    delta, limit = change.delta or 0, threshold.limit(change.base or 0)
+    delta, limit = change.delta or 0, change.limit
     if not change.gates:
         change.result = NOT_JUDGED
     elif pair.status is not Status.COMPARED or delta > limit:
@@ -117,6 +117,16 @@ def _judge(pair: Pair, reference: str, rules: Rules) -> Change:
         change.result = Result.PASS_WITH_WARNING if delta > 0 else Result.PASS
         change.verdict = Verdict.IMPROVED if delta < -limit else Verdict.UNCHANGED
     return change
+
+
+def approximations(metrics: Sequence[Metric]) -> Iterator[Notice]:
+    names = {metric.name for metric in metrics}
+    if {LOAD_TIME, FIRST_INFERENCE} <= names and not {WARMUP, STARTUP_OVERHEAD} & names:
+        yield Notice(
+            "approximate-startup",
+            "The average warm-up time was not reported, so the start-up overhead counts the first "
+            f"inference instead. Report the metric `{WARMUP}` or `{STARTUP_OVERHEAD}`.",
+        )
 
 
 def _with_startup(metrics: Sequence[Metric]) -> list[Metric]:

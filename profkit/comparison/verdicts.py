@@ -1,8 +1,8 @@
 """A verdict per metric, from two plain lists of metrics.
 
-A change is a regression when it exceeds the threshold, the rank test finds it, and its whole
-interval lies beyond half the threshold. The last condition keeps slow drift from passing for one.
-A metric is unchanged when its whole interval lies within the threshold. All else is inconclusive.
+A change is a regression when it exceeds the threshold, and the rank test finds it larger than
+drift could explain. A metric is unchanged when its whole interval lies within the threshold.
+All else is inconclusive.
 """
 
 import math
@@ -14,13 +14,12 @@ import numpy as np
 
 from profkit.comparison import statistics
 from profkit.comparison.rules import FailOn, Key, Rules, Threshold, Verdict
-from profkit.comparison.series import Pair, Series, Status, pair_up
+from profkit.comparison.series import LARGEST, Pair, Series, Status, pair_up
 from profkit.comparison.statistics import ALPHA, Floats
 from profkit.errors import InputError
 from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, PEAK_MEMORY, Metric
 
 ADVISED_LAUNCHES = 10
-_MARGIN = 0.5
 _ONE_OFF = (LOAD_TIME, FIRST_INFERENCE, PEAK_MEMORY)
 
 
@@ -45,6 +44,7 @@ class Change:
     outliers: int = 0
     p_uncorrected: float | None = None
     p: float | None = None
+    p_beyond_drift: float = 1  # Of the same test against a base that has moved by `drift`.
     verdict: Verdict = Verdict.INCONCLUSIVE
     reason: str = ""
     launches_needed: int | None = None
@@ -56,10 +56,22 @@ class Change:
     def delta(self) -> float | None:
         return None if self.base is None or self.new is None else self.new - self.base
 
+    @property
+    def limit(self) -> float:
+        return self.threshold.limit(self.base or 0)
+
+    @property
+    def drift(self) -> float:
+        """How far two recordings of one build may lie apart. To a test that looks like a change."""
+        return min(max(self.limit / 2, self.noise * 2 / 3), self.limit)
+
+    def exceeds(self, amount: float) -> bool:
+        return abs(amount) > self.limit and not math.isclose(abs(amount), self.limit)
+
     def fraction(self, amount: float | None) -> float | None:
         """An amount as a fraction of the base. None where there is no such number."""
-        if amount and self.base:
-            return amount / abs(self.base)
+        if amount and self.base and math.isfinite(fraction := amount / abs(self.base)):
+            return fraction
         return 0.0 if amount == 0 else None
 
 
@@ -73,13 +85,7 @@ def judge(
     changes = [_measure(pair, pair.key in gating, rules) for pair in pairs]
     # Corrected apart, so that a benchmark's counters cost its latency no sensitivity.
     for gates in (True, False):
-        tested = [c for c in changes if c.gates == gates and c.p_uncorrected is not None]
-        p_values = statistics.corrected([c.p_uncorrected or 0 for c in tested])
-        for change, p in zip(tested, p_values, strict=True):
-            change.p = p
-        for change in changes:
-            if change.gates == gates and change.status is Status.COMPARED:
-                _decide(change, max(len(tested), 1))
+        _decide_together([c for c in changes if c.gates == gates and c.delta is not None])
     return sorted(changes, key=lambda change: not change.gates)
 
 
@@ -134,39 +140,48 @@ def _measure(pair: Pair, gates: bool, rules: Rules) -> Change:
 def _test(change: Change, median: float, delta: float) -> None:
     """Times and sizes change by a factor, so positive values are compared by their logarithms."""
     sides = [change.base_values, change.new_values]
-    if by_factor := all((side > 0).all() for side in sides):
+    if by_factor := all((side > 1 / LARGEST).all() for side in sides):
         sides = list(map(np.log, sides))
     deviation = statistics.noise(*sides)
-    kept = [statistics.without_outliers(side, deviation) for side in sides]
-    change.outliers = sum(map(len, sides)) - sum(map(len, kept))
-    change.noise = deviation * median if by_factor else deviation
-    change.p_uncorrected = statistics.rank_test(*kept)
-    if shifts := statistics.shift_interval(*kept):
-        low, high = median * np.expm1(shifts) if by_factor else shifts
-        # The interval is centred on another estimate than the difference of the medians.
-        change.bounds = (min(float(low), delta), max(float(high), delta))
+    base, new = (statistics.without_outliers(side, deviation) for side in sides)
+    change.outliers = sum(map(len, sides)) - len(base) - len(new)
+    change.noise = statistics.noise(base, new) * (median if by_factor else 1)
+    change.p_uncorrected = statistics.rank_test(base, new)
+    if not (shifts := statistics.shift_interval(base, new)):
+        return
+    low, high = map(float, median * np.expm1(shifts) if by_factor else shifts)
+    # The interval is centred on another estimate than the difference of the medians.
+    change.bounds = (min(low, delta), max(high, delta))
+    if change.exceeds(delta) and (low if delta > 0 else -high) > change.drift:
+        drift = math.copysign(change.drift, delta)
+        drifted = base + (math.log1p(drift / median) if by_factor else drift)
+        change.p_beyond_drift = statistics.rank_test(drifted, new)
 
 
-def _decide(change: Change, tests: int) -> None:
-    delta, limit = change.delta or 0, change.threshold.limit(change.base or 0)
-    if change.bounds:
-        low, high = change.bounds
-        beyond = abs(delta) > limit and not math.isclose(abs(delta), limit)
-        clear = low > _MARGIN * limit or high < -_MARGIN * limit
-        if beyond and clear and (change.p or 0) <= ALPHA:
+def _decide_together(changes: Sequence[Change]) -> None:
+    """Each further test is another chance of a false alarm, which the correction takes back."""
+    tested = [change for change in changes if change.p_uncorrected is not None]
+    plain = statistics.corrected([change.p_uncorrected or 0 for change in tested])
+    beyond_drift = statistics.corrected([change.p_beyond_drift for change in tested])
+    for change, *p_values in zip(tested, plain, beyond_drift, strict=True):
+        change.p, change.p_beyond_drift = p_values
+    for change in changes:
+        delta = change.delta or 0
+        is_real = change.basis == "exact" or change.p_beyond_drift <= ALPHA
+        if is_real and change.exceeds(delta):
             better = (delta > 0) == change.higher_is_better
             change.verdict = Verdict.IMPROVED if better else Verdict.REGRESSED
-            return
-        if (widest := max(-low, high)) <= limit or math.isclose(widest, limit):
+        elif change.bounds and not any(map(change.exceeds, change.bounds)):
             change.verdict = Verdict.UNCHANGED
-            return
-    _explain(change, abs(delta), limit, tests)
+        else:
+            _explain(change, max(len(tested), 1))
 
 
-def _explain(change: Change, size: float, limit: float, tests: int) -> None:
+def _explain(change: Change, tests: int) -> None:
     """Say what hides the answer, and how many launches would show it."""
+    size, limit = abs(change.delta or 0), change.limit
     have = min(len(change.base_values), len(change.new_values))
-    gap = max(size - _MARGIN * limit, limit - size) or change.noise or 1
+    gap = max(size - change.drift, limit - size, limit / 4) or change.noise or 1
     needed = statistics.samples_needed(change.noise, gap, tests)
     if change.basis == "launches":
         change.launches_needed = max(needed, math.ceil(1.5 * have))
@@ -175,9 +190,9 @@ def _explain(change: Change, size: float, limit: float, tests: int) -> None:
 
     if have == 1:
         change.reason = "measured once"
-    elif have < statistics.samples_needed(0, 1, tests) and (change.p or 0) > ALPHA:
+    elif have < statistics.samples_needed(0, 1, tests):
         change.reason = f"too few {change.basis}"
-    elif change.bounds and size > _MARGIN * limit > change.bounds[1] - change.bounds[0]:
+    elif change.bounds and size > limit / 2 > change.bounds[1] - change.bounds[0]:
         change.reason = "close to the threshold"
     else:
         change.reason = "too noisy"

@@ -1,0 +1,74 @@
+"""The comparison page's data. The scripts in `report/assets/compare` draw it."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from profkit.analysis.names import short_name
+from profkit.comparison.functions import PairedSamples
+from profkit.comparison.summary import headline, metric_tables, worst_first
+from profkit.comparison.verdicts import Change
+from profkit.report.html.document import document
+from profkit.report.html.metrics import MAX_PLOTTED
+from profkit.report.html.packing import Data
+
+if TYPE_CHECKING:
+    from profkit.comparison.result import Comparison
+
+
+def render(comparison: "Comparison") -> str:
+    title = f"{comparison.base.name} → {comparison.new.name}"
+    charts = bool(comparison.operators.causes or any(map(_has_spread, comparison.changes)))
+    return document(title, "compare/main.js", lambda: _page_data(comparison, title), charts=charts)
+
+
+def _page_data(comparison: "Comparison", title: str) -> Data:
+    word, sentences = headline(comparison)
+    data = comparison.to_dict()
+    shared = ("verdict", "operators", "operator_types", "functions", "scales", "warnings")
+    for function in data["functions"]:
+        function["short"] = short_name(function["name"])
+    return {key: data[key] for key in shared} | {
+        "title": title,
+        "word": word,
+        "sentences": sentences,
+        # As pairs, because a script's objects reorder keys that look like numbers.
+        "sides": [
+            [side.name, list(side.analysis.profile.about.items())]
+            for side in (comparison.base, comparison.new)
+        ],
+        "tables": list(map(asdict, metric_tables(comparison))),
+        "distributions": list(
+            map(_distribution, filter(_has_spread, worst_first(comparison.changes)))
+        ),
+        "tree": comparison.samples and _tree(comparison.samples),
+    }
+
+
+def _has_spread(change: Change) -> bool:
+    return change.delta is not None and len(change.base_values) + len(change.new_values) > 2
+
+
+def _distribution(change: Change) -> Data:
+    sides = change.base_values, change.new_values
+    stride = max(map(len, sides)) // (MAX_PLOTTED + 1) + 1
+    return {
+        "title": " · ".join(filter(None, [*change.key, change.reference])),
+        "unit": change.unit,
+        "each": "launch" if change.basis == "launches" else "repetition",
+        "stride": stride,
+        "values": [values[::stride] for values in sides],
+        "centres": [change.base, change.new],
+    }
+
+
+def _tree(samples: PairedSamples) -> Data:
+    functions, nodes, base, new = samples.tree
+    return {
+        "names": [function.name for function in functions],
+        "shortNames": [short_name(function.name) for function in functions],
+        "binaries": [function.binary for function in functions],
+        "parent": nodes.parent,
+        "frame": nodes.frame,
+        "weights": [base, new],
+        "divisors": [samples.scale.base, samples.scale.new],
+    }

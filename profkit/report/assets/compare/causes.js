@@ -1,0 +1,121 @@
+// Operators and functions, ranked by how much they changed.
+
+import { Chart, axisTitle, plain } from "../lib/chart.js";
+import { card, fill, h, segments } from "../lib/dom.js";
+import { clipped, percent, scaleFor } from "../lib/format.js";
+import { searchBox, searchPattern } from "../lib/search.js";
+import { state } from "../lib/state.js";
+import { Table } from "../lib/table.js";
+import { color } from "../lib/theme.js";
+import { SIDES, comparison, scaleOf, sideLegend, signed } from "./comparison.js";
+
+const CHARTED = 14;
+const BAR_PAIR = 30;
+const GROUPINGS = [
+  ["", "By node"],
+  ["type", "By type"],
+];
+
+export const operatorsView = {
+  id: "operators",
+  title: "Operators",
+  available: comparison.operators.length > 0,
+  create() {
+    const rows = () => matching(comparison[state.get("by") ? "operator_types" : "operators"]);
+    const [chart, table] = [pairedChart(rows, CHARTED), new Table("Operators")];
+    const grouping = h(".group");
+    const toolbar = h(".toolbar", grouping, searchBox("Search operators (regex)"));
+    const changedFrom = (key, base) => (row) => (row[base] === row[key] ? "" : row[base]);
+    const columns = [
+      { title: "Operator", kind: "name", value: (row) => row.name },
+      ...amountColumns(scaleOf("operators")),
+      minor("Shapes", (row) => row.shapes),
+      minor("Name in base", changedFrom("name", "base_name")),
+      minor("Shapes in base", changedFrom("shapes", "base_shapes")),
+    ];
+
+    function update() {
+      const regroup = (by) => state.set({ by });
+      fill(grouping, segments("Grouping", GROUPINGS, state.get("by"), regroup));
+      chart.update();
+      table.show({ columns, rows: rows() });
+    }
+    const all = card("All operators", table.copyButton, table.element);
+    return { element: h(".stack", toolbar, chart.element, all), update };
+  },
+};
+
+export const functionsView = {
+  id: "functions",
+  title: "Functions",
+  available: comparison.functions.length > 0,
+  create() {
+    const scale = scaleOf("functions");
+    const table = new Table("Functions", (row) =>
+      state.set({ view: "flame", zoom: "", q: `^${row.name.replace(/[^\w\s]/g, "\\$&")}$` }),
+    );
+    const columns = [
+      { title: "Function", kind: "name", value: (row) => row.name, cell: (row) => row.short },
+      ...amountColumns(scale),
+      minor("Binary", (row) => row.binary),
+    ];
+    const tools = [searchBox("Search functions (regex)"), table.copyButton];
+    const element = card(`Self ${scale.source}, ${scale.words}`, tools, table.element);
+    element.classList.add("full");
+    return { element, update: () => table.show({ columns, rows: matching(comparison.functions) }) };
+  },
+};
+
+/** Base and new side by side, for the first `limit` of `rows()`. */
+export function pairedChart(rows, limit) {
+  const scale = scaleOf("operators");
+  const chart = new Chart("Operators in base and new");
+  const estimated = scale.source === "samples" ? ", estimated from samples" : "";
+  const title = `Operators that changed most, ${scale.words}${estimated}`;
+
+  function update() {
+    const shown = rows().slice(0, limit);
+    const largest = Math.max(0, ...shown.flatMap((row) => [row.base, row.new]));
+    const [divisor, unit] = scale.byShare ? [0.01, "%"] : scaleFor(largest, scale.unit);
+    // Rows go by number, since two of them may have one name.
+    const y = [...shown.keys()];
+    const bars = SIDES.map(({ key, ink }) => ({
+      type: "bar",
+      orientation: "h",
+      name: key,
+      y,
+      x: shown.map((row) => row[key] / divisor),
+      marker: { color: color(ink) },
+      text: key === "new" ? shown.map((row) => scale.delta(row.delta)) : [],
+      textposition: "outside",
+      constraintext: "none",
+      hovertemplate: `${key}: %{x:.3~r} ${unit}<extra></extra>`,
+    }));
+    const ticktext = shown.map((row) => `${plain(clipped(row.name, 40))} `);
+    chart.show(bars, {
+      height: 56 + BAR_PAIR * Math.max(shown.length, 1),
+      bargap: 0.3,
+      xaxis: { title: axisTitle(unit), range: [0, (1.2 * largest) / divisor || 1] },
+      yaxis: { autorange: "reversed", tickvals: y, ticktext, showgrid: false },
+    });
+  }
+  return { element: card(title, sideLegend(), chart.element), update };
+}
+
+function matching(rows) {
+  const pattern = searchPattern();
+  return pattern ? rows.filter((row) => pattern.test(row.name)) : rows;
+}
+
+const minor = (title, value) => ({ title, value, kind: "minor", optional: true });
+
+function amountColumns({ unit, amount, delta }) {
+  const ratio = (row) => (row.base && row.new ? row.delta / row.base : undefined);
+  return [
+    { title: "Change", unit, value: (row) => row.delta, format: delta },
+    { title: "Relative", value: ratio, format: (value) => signed(value, percent) },
+    { title: "Base", unit, value: (row) => row.base, format: amount },
+    { title: "New", unit, value: (row) => row.new, format: amount },
+    minor("Status", (row) => (row.status === "compared" ? "" : row.status)),
+  ];
+}

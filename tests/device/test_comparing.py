@@ -1,0 +1,26 @@
+import json
+import shutil
+from pathlib import Path
+
+from tests.support.cli import profkit
+from tests.support.programs import TINY_MODEL, build
+
+
+def test_a_slowed_operator_and_its_kernel_are_ranked_first(target):
+    build(TINY_MODEL, Path("old_model"), target=target.toolchain)
+    shutil.copy("old_model", "new_model")
+    size = "--size=12" if target.phone else "--size=48"
+    for name, *flags in (
+        ("old", "--iterations=20"),
+        ("new", "--iterations=12", "--slow=matmul=10"),
+    ):
+        command = [f"./{name}_model", "--threads=1", size, *flags]
+        profkit("record", "-d", target.serial, "-o", name, "--", *command)
+
+    found = json.loads(profkit("compare", "old", "new", "--format=json", status=1).stdout)
+    assert found["verdict"] == "regressed"
+    assert [scale["per"] for scale in found["scales"].values()] == ["inference", "inference"]
+    operator, function = found["operators"][0], found["functions"][0]
+    assert (operator["name"], operator["status"]) == ("matmul", "compared")
+    assert function["name"].startswith("tiny::matmul(")
+    assert (function["binary"], function["status"]) == ("new_model", "compared")
