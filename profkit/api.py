@@ -6,8 +6,11 @@ from pathlib import Path
 
 from profkit.analysis.filters import Filters
 from profkit.capture.options import (
+    DEFAULT_CLOCK_PERCENT,
+    DEFAULT_COOL_TIMEOUT,
     DEFAULT_EVENT,
     DEFAULT_FREQUENCY,
+    DEFAULT_LOCK_TIMEOUT,
     DEFAULT_TIMEOUT,
     CallGraph,
     Profiler,
@@ -57,6 +60,14 @@ def record(
     perfetto_config: StrPath | None = None,
     simpleperf: StrPath | None = None,
     runtime_profiling: bool = True,
+    cores: str | None = None,
+    launches: int = 0,
+    cool_below: float | None = None,
+    cool_timeout: float = DEFAULT_COOL_TIMEOUT,
+    fixed_performance: bool = False,
+    lock_clocks: bool = False,
+    clock_percent: int = DEFAULT_CLOCK_PERCENT,
+    lock_timeout: float = DEFAULT_LOCK_TIMEOUT,
     source: bool = True,
     source_map: Mapping[str, str] | None = None,
 ) -> Report:
@@ -82,6 +93,14 @@ def record(
         perfetto_config=_path(perfetto_config),
         simpleperf=None if simpleperf is None else os.fspath(simpleperf),
         runtime_profiling=runtime_profiling,
+        cores=cores,
+        launches=launches,
+        cool_below=cool_below,
+        cool_timeout=cool_timeout,
+        fixed_performance=fixed_performance,
+        lock_clocks=lock_clocks,
+        clock_percent=clock_percent,
+        lock_timeout=lock_timeout,
     )
     viewing = LoadOptions(_paths(symbols), _path(store), source=source, source_map=source_map or {})
     run, report = record_run([os.fspath(word) for word in command], options, viewing, Progress())

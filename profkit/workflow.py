@@ -7,9 +7,9 @@ from pathlib import Path
 
 from profkit.analysis.filters import Filters
 from profkit.capture.options import RecordOptions
-from profkit.capture.recording import capture
+from profkit.capture.recording import Subject, capture
 from profkit.errors import BenchmarkError, DeviceError
-from profkit.loading import LoadOptions, load_inputs
+from profkit.loading import Loaded, LoadOptions, load_inputs
 from profkit.progress import Progress
 from profkit.report.report import Report
 from profkit.runs.folder import REPORT, STDERR, Run
@@ -24,26 +24,35 @@ def record_run(
     command: Sequence[str], options: RecordOptions, viewing: LoadOptions, progress: Progress
 ) -> tuple[Run, Report]:
     """A run that ended badly is saved and returned too; see `raise_for_ending`."""
+    ((run, loaded),) = record_runs([(command, options.output)], options, viewing, progress)
+    return run, Report(loaded)
+
+
+def record_runs(
+    subjects: Sequence[Subject], options: RecordOptions, viewing: LoadOptions, progress: Progress
+) -> list[tuple[Run, Loaded]]:
+    """Several commands, launched in turns."""
     libraries = viewing.elf_paths()
     for path in libraries:
         check_symbol_path(path)
-    run = capture(command, options, libraries, progress)
-    manifest = run.manifest
-    originals = {stable_path(manifest, file.device): Path(file.host) for file in manifest.pushed}
-    return run, finish_run(run, viewing, progress, originals)
+    recorded = []
+    for run in capture(subjects, options, libraries, progress):
+        pushed = run.manifest.pushed
+        originals = {stable_path(run.manifest, file.device): Path(file.host) for file in pushed}
+        recorded.append((run, finish_run(run, viewing, progress, originals)))
+    return recorded
 
 
 def finish_run(
     run: Run, viewing: LoadOptions, progress: Progress, originals: Mapping[str, Path] | None = None
-) -> Report:
+) -> Loaded:
     """Symbolize a run, and save in it what it needs to open anywhere."""
     loaded = load_inputs([run.path], replace(viewing, filters=Filters()), progress, originals)
     progress.step("Writing the report")
     save_symbols(run, loaded.resolutions)
     save_listings(run, loaded.listings)
-    report = Report(loaded)
-    run.write(REPORT, report.render("html").encode(errors="replace"))
-    return report
+    run.write(REPORT, Report(loaded).render("html").encode(errors="replace"))
+    return loaded
 
 
 def raise_for_ending(run: Run) -> None:
@@ -61,7 +70,7 @@ def _advice(run: Run) -> str:
     manifest = run.manifest
     if manifest.ending.timed_out:
         return f" after {manifest.timeout:g} s. Raise --timeout, or run fewer iterations"
-    if missing := _MISSING_LIBRARY.search(run.text(STDERR)):
+    if missing := _MISSING_LIBRARY.search(run.last_output(STDERR)):
         return f". It needs {missing[1] or missing[2]}; add that file with --push"
     if manifest.ending.status == 127 and manifest.device.libc == "bionic":
         return ". If the program is there, it may not be built for Android; use the NDK"

@@ -88,7 +88,11 @@ def _check_stack_roots(profile: Profile, event: Event) -> None:
     is_entry = np.array([bool(_THREAD_ENTRY.fullmatch(p.frames[0].function.name)) for p in places])
     starts_well = np.array([_may_start_a_stack(p.binary, p.named) for p in places if p.binary])
     whole = stacks.containing(is_entry) | starts_well[root] & (stacks.depths() > 1)
-    short = ~whole[event.stack]
+    # No option makes an unwinder find its way out of code that no file backs.
+    hopeless = np.array(
+        [p.binary is not None and p.binary.kind is CodeKind.UNMAPPED for p in places]
+    )
+    short = ~(whole | hopeless[root])[event.stack]
     if (share := event.weight[short].sum() / event.weight.sum()) < _SHORT_STACK_SHARE:
         return
     worst = places[sum_by(root[event.stack[short]], event.weight[short], len(places)).argmax()]

@@ -6,9 +6,11 @@ from enum import StrEnum
 from shlex import quote
 from typing import NamedTuple
 
+from profkit.capture.conditions import read_conditions
 from profkit.capture.connect import connect
 from profkit.capture.device import Device, last_line
 from profkit.capture.hardware import describe_cores
+from profkit.capture.lock import exclusive
 from profkit.capture.options import Profiler, RecordOptions
 from profkit.capture.setup import set_up
 from profkit.capture.supervisor import supervise
@@ -41,13 +43,19 @@ def run_checks(serial: str | None) -> Iterator[Check]:
     except ProfkitError as error:
         yield Check("device", Health.FAIL, str(error))
         return
-    facts = [f"{info.name} ({info.serial})", info.system, *info.abis, describe_cores(info.cores)]
+    facts = [f"{info.name} ({info.serial})", info.system, *info.abis, describe_cores(info)]
     yield Check("device", Health.OK, ", ".join(facts))
     yield _attempt("storage", Health.FAIL, lambda: _storage(device))
-    sampler = "perf" if device.is_local else "simpleperf"
-    yield _attempt(sampler, Health.FAIL, lambda: _sampler(device))
-    if not device.is_local:
-        yield _attempt("perfetto", Health.WARN, lambda: _perfetto(device))
+    try:
+        # Taking the device also undoes what a crashed run left changed.
+        with exclusive(device, 0, Progress()):
+            yield _attempt("temperature", Health.WARN, lambda: _temperature(device))
+            sampler = "perf" if device.is_local else "simpleperf"
+            yield _attempt(sampler, Health.FAIL, lambda: _sampler(device))
+            if not device.is_local:
+                yield _attempt("perfetto", Health.WARN, lambda: _perfetto(device))
+    except DeviceError as error:
+        yield Check("profilers", Health.WARN, f"not checked: {error}")
 
 
 def _host() -> Iterator[Check]:
@@ -77,6 +85,13 @@ def _storage(device: Device) -> tuple[Health, str]:
     if not found or int(found[1]) >= _ENOUGH_SPACE_KIB:
         return Health.OK, f"{int(found[1]) / 2**20:.1f} GiB free" if found else "writable"
     return Health.WARN, f"only {int(found[1]) >> 10} MiB free. {device.home} may be deleted."
+
+
+def _temperature(device: Device) -> tuple[Health, str]:
+    now = read_conditions(device)
+    if now.thermal_status:
+        return Health.WARN, f"it is throttling (thermal status {now.thermal_status}). Let it cool."
+    return Health.OK, "no sensor" if now.temperature is None else f"{now.temperature:.0f} °C"
 
 
 def _sampler(device: Device) -> tuple[Health, str]:

@@ -1,8 +1,8 @@
 """What a device is: its model, system and cores."""
 
 import re
-from itertools import groupby
 
+from profkit.errors import InputError
 from profkit.runs.manifest import Core, DeviceInfo
 
 SURVEY_SCRIPT = r"""
@@ -45,18 +45,26 @@ def parse_survey(serial: str, text: str) -> DeviceInfo:
     )
 
 
-def clusters(cores: list[Core]) -> list[list[Core]]:
-    """Cores of one kind and speed, slowest kind first."""
+def choose_cores(choice: str, device: DeviceInfo) -> list[int]:
+    """Of three or more kinds of core, `big` is those between the slowest and the fastest."""
+    kinds = device.clusters()
+    named = {"little": kinds[:1], "big": kinds[1:-1] or kinds[-1:], "prime": kinds[-1:]}
+    if (name := choice.strip().lower()) in named:
+        return sorted(core.index for cluster in named[name] for core in cluster)
+    parts = [re.fullmatch(r"\s*(\d{1,4})(?:-(\d{1,4}))?\s*", part) for part in choice.split(",")]
+    chosen = {n for p in filter(None, parts) for n in range(int(p[1]), int(p[2] or p[1]) + 1)}
+    known = sorted(core.index for core in device.cores)
+    if not all(parts) or not chosen or not chosen <= set(known):
+        raise InputError(
+            f"{choice!r} names no cores of {device.serial}, which has {describe_cores(device)}. "
+            f"Give big, little, prime, or numbers such as {known[0]}-{known[-1]}."
+        )
+    return sorted(chosen)
 
-    def kind(core: Core) -> tuple[int, int, str]:
-        return core.capacity, core.max_khz, core.name
 
-    return [list(group) for _, group in groupby(sorted(cores, key=kind), kind)]
-
-
-def describe_cores(cores: list[Core]) -> str:
+def describe_cores(device: DeviceInfo) -> str:
     parts = []
-    for first, *others in clusters(cores):
+    for first, *others in device.clusters():
         speed = f"{first.max_khz / 1e6:.2f} GHz" if first.max_khz else ""
         parts.append(" ".join(filter(None, [f"{len(others) + 1} x", first.name or "core", speed])))
     return ", ".join(parts)

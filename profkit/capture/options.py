@@ -12,6 +12,9 @@ LOCAL = "local"
 DEFAULT_EVENT = "cpu-clock"
 DEFAULT_FREQUENCY = 1000
 DEFAULT_TIMEOUT = 600.0
+DEFAULT_COOL_TIMEOUT = 120.0
+DEFAULT_LOCK_TIMEOUT = 1800.0
+DEFAULT_CLOCK_PERCENT = 50
 
 
 class Profiler(StrEnum):
@@ -52,11 +55,26 @@ class RecordOptions:
     simpleperf: str | None = None  # A host file to push and use, or "ndk".
     runtime_profiling: bool = True
 
+    cores: str | None = None  # "big", "little", "prime", or a list such as "0,4-7".
+    launches: int = 0  # Unprofiled ones, for timing, besides the profiled one.
+    cool_below: float | None = None  # °C. None is a figure that suits the phone's sensor.
+    cool_timeout: float = DEFAULT_COOL_TIMEOUT
+    fixed_performance: bool = False
+    lock_clocks: bool = False
+    clock_percent: int = DEFAULT_CLOCK_PERCENT
+    lock_timeout: float = DEFAULT_LOCK_TIMEOUT  # How long to wait for another run on the device.
+
     def __post_init__(self) -> None:
         if self.frequency < 1:
             raise InputError(f"the frequency is {self.frequency}; give 1 or more samples a second.")
         if not 0 <= self.timeout < 10**6:
             raise InputError(f"the timeout is {self.timeout}; give seconds, or 0 for none.")
+        if self.launches < 0 or not 0 < self.clock_percent <= 100:
+            raise InputError("launches must be 0 or more, and the clock percent from 1 to 100.")
+        if self.device == LOCAL and (self.fixed_performance or self.lock_clocks):
+            raise InputError(
+                "--fixed-performance and --lock-clocks are for phones, not `-d local`."
+            )
         for name in self.env:
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 raise InputError(f"{name!r} cannot name an environment variable. Use NAME=VALUE.")

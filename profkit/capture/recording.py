@@ -1,65 +1,143 @@
-"""One recording, from a command to a saved run."""
+"""Recording: from commands to saved runs, one launch at a time."""
 
 import subprocess
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from profkit import runtimes
+from profkit.capture.conditions import Cooler, read_conditions, was_throttled
 from profkit.capture.connect import connect
 from profkit.capture.device import last_line
-from profkit.capture.options import RecordOptions
-from profkit.capture.setup import Setup, properties_set, set_up
+from profkit.capture.lock import exclusive
+from profkit.capture.options import Profiler, RecordOptions
+from profkit.capture.setup import Setup, set_up
 from profkit.capture.supervisor import Outcome, supervise
 from profkit.capture.transfer import pull_folder
+from profkit.capture.tuning import properties_set, tune
 from profkit.errors import DeviceError, InputError
 from profkit.progress import Progress
-from profkit.runs.folder import PERFETTO_LOG, RESULTS, SAMPLER_LOG, SAMPLES, Run, check_output
-from profkit.runs.manifest import Manifest
+from profkit.runs.folder import (
+    LAUNCHES,
+    PERFETTO_LOG,
+    RESULTS,
+    SAMPLER_LOG,
+    SAMPLES,
+    Run,
+    check_output,
+)
+from profkit.runs.manifest import LaunchRecord, Manifest
+
+Subject = tuple[Sequence[str], Path | None]
+"""A command, and the folder for its run."""
 
 
 def capture(
-    command: Sequence[str], options: RecordOptions, symbols: Sequence[Path], progress: Progress
-) -> Run:
-    """What goes wrong once the benchmark is launched is noted in the manifest, not raised."""
-    check_output(options.output, options.force)
+    subjects: Sequence[Subject], options: RecordOptions, symbols: Sequence[Path], progress: Progress
+) -> list[Run]:
+    """Record the commands in turns on one device, stopping at the first launch that ends badly.
+
+    What goes wrong once a benchmark is launched is noted in its manifest, not raised.
+    """
+    for _, output in subjects:
+        check_output(output, options.force)
     progress.step("Connecting")
-    with set_up(connect(options.device), command, options, symbols, progress) as setup:
-        run = Run.create(options.output, options.force, _manifest(setup))
-        try:
-            launch(setup, run, progress)
-            run.manifest.complete = not run.manifest.device_error
-        except DeviceError as error:
-            run.manifest.device_error = run.manifest.device_error or str(error)
-        finally:
-            run.save()
-    return run
+    device = connect(options.device)
+    with exclusive(device, options.lock_timeout, progress), ExitStack() as stack:
+        setups = [
+            stack.enter_context(set_up(device, command, options, symbols, progress))
+            for command, _ in subjects
+        ]
+        tuning = tune(device, options, progress)
+        runs = [
+            Run.create(output, options.force, _manifest(setup, tuning))
+            for setup, (_, output) in zip(setups, subjects, strict=True)
+        ]
+        cooler = Cooler(device, options, progress)
+        for side in _turns(len(runs), options):
+            if not _launch_safely(setups[side], runs[side], cooler, progress):
+                break
+    return runs
 
 
-def launch(setup: Setup, run: Run, progress: Progress) -> None:
-    """Run the benchmark under the profilers, and pull what they leave into the run."""
-    device, manifest = setup.device, run.manifest
-    job, extra = setup.job()
-    manifest.device_command = list(job.command)
+def _launch_count(options: RecordOptions) -> int:
+    return max(options.launches + (options.profiler is not Profiler.NONE), 1)
+
+
+def _turns(sides: int, options: RecordOptions) -> Iterator[int]:
+    """A B, B A, A B: neither side always runs on the warmer device."""
+    for round_ in range(_launch_count(options)):
+        yield from range(sides)[:: -1 if round_ % 2 else 1]
+
+
+def _launch_safely(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -> bool:
+    """Returns whether to go on. The run is saved whatever happens."""
+    manifest = run.manifest
+    manifest.complete = False
+    try:
+        _launch(setup, run, cooler, progress)
+        manifest.complete = not manifest.device_error
+    except DeviceError as error:
+        manifest.device_error = manifest.device_error or str(error)
+    except KeyboardInterrupt:
+        if manifest.ending.interrupted or not manifest.launches:
+            raise
+        manifest.ending = manifest.ending.model_copy(update={"interrupted": True})
+    finally:
+        run.save()
+    return not (manifest.device_error or manifest.ending.failure or manifest.ending.interrupted)
+
+
+def _launch(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -> None:
+    """The profiled launch comes first: it warms the file cache, and catches a crash in the act."""
+    device, options, manifest = setup.device, setup.options, run.manifest
+    number = len(manifest.launches)
+    only_timed = options.launches > 0 and (number > 0 or options.profiler is Profiler.NONE)
+    job, extra = setup.job(profiled=not only_timed)
+    if number == 0:
+        manifest.device_command = list(job.command)
+        _prepare_for(extra, run, progress)
+    if only_timed:
+        place = f"{number + 1} of {_launch_count(options)}"
+        job = replace(job, title=f"Timing {run.path.name}, launch {place}")
+
+    before = cooler.wait(manifest)
+    with properties_set(device, extra.properties):
+        outcome = supervise(device, job, progress)
+    manifest.ending = outcome.ending()
+    manifest.pid = manifest.pid or outcome.stages.get("started")
+    if outcome.lost:
+        manifest.device_error = str(outcome.lost)
+    if not outcome.finished:
+        return
+
+    after, peak_kib = read_conditions(device), outcome.stages.get("peak")
+    launch = LaunchRecord(
+        folder=f"{LAUNCHES}/{number}" if number else "",
+        profiled=bool(job.sampler or job.tracing or extra.note),
+        ending=manifest.ending,
+        before=before,
+        after=after,
+        throttled=was_throttled(before, after),
+        peak_resident_bytes=peak_kib and peak_kib << 10,
+    )
+    pull_folder(device, job.out, run.path / launch.folder, Progress() if only_timed else progress)
+    manifest.launches.append(launch)
+    if not only_timed:
+        manifest.device_error = manifest.device_error or _profiler_failure(setup, run, outcome)
+        if setup.sampler:
+            setup.sampler.finish(run, progress)
+
+
+def _prepare_for(extra: runtimes.Instrumentation, run: Run, progress: Progress) -> None:
     if extra.note:
         progress.note(extra.note)
     for model in filter(Path.is_file, map(Path, extra.keep)):
         try:
             runtimes.keep_companion(model, run.path / RESULTS)
         except InputError as error:
-            manifest.warn("damaged-file", str(error))
-
-    with properties_set(device, extra.properties):
-        outcome = supervise(device, job, progress)
-    manifest.ending = outcome.ending()
-    manifest.pid = outcome.stages.get("started")
-    if outcome.lost:
-        manifest.device_error = str(outcome.lost)
-    if outcome.finished:
-        pull_folder(device, job.out, run.path, progress)
-        manifest.device_error = manifest.device_error or _profiler_failure(setup, run, outcome)
-        if setup.sampler:
-            setup.sampler.finish(run, progress)
+            run.manifest.warn("damaged-file", str(error))
 
 
 def _profiler_failure(setup: Setup, run: Run, outcome: Outcome) -> str:
@@ -79,7 +157,7 @@ def _profiler_failure(setup: Setup, run: Run, outcome: Outcome) -> str:
     return ""
 
 
-def _manifest(setup: Setup) -> Manifest:
+def _manifest(setup: Setup, tuning: dict[str, str]) -> Manifest:
     manifest = Manifest(
         command=list(setup.command),
         env=dict(setup.options.env),
@@ -89,6 +167,8 @@ def _manifest(setup: Setup) -> Manifest:
         sampling=setup.sampling,
         traced=setup.tracing is not None,
         timeout=setup.options.timeout,
+        cores=setup.cores,
+        tuning=tuning,
         git_commit=_git_commit(),
     )
     for notice in setup.notices:

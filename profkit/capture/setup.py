@@ -3,14 +3,15 @@
 import mmap
 import os
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from shlex import join, quote
+from shlex import quote
 
 from profkit import runtimes
 from profkit.capture.device import Device
+from profkit.capture.hardware import choose_cores
 from profkit.capture.options import CallGraph, Profiler, RecordOptions
 from profkit.capture.perf import Perf
 from profkit.capture.perfetto import Tracing, plan_tracing
@@ -43,6 +44,7 @@ class Setup:
     options: RecordOptions
     folder: str
     staging: Staging
+    cores: list[int]
     pushed: list[PushedFile] = field(default_factory=list)
     sampler: Sampler | None = None
     sampling: Sampling | None = None
@@ -52,6 +54,11 @@ class Setup:
     @property
     def work(self) -> str | None:
         return None if self.device.is_local else f"{self.folder}/work"
+
+    @property
+    def pinning(self) -> list[str]:
+        """toybox's taskset takes only a mask, and only without `0x`."""
+        return ["taskset", f"{sum(1 << core for core in self.cores):x}"] if self.cores else []
 
     def job(self, profiled: bool = True) -> tuple[Job, runtimes.Instrumentation]:
         folder = f"{self.folder}/{secrets.token_hex(3)}"
@@ -67,7 +74,7 @@ class Setup:
             sampler = self.sampler.command(self.sampling, f"{folder}/out/{SAMPLES}")
         job = Job(
             folder,
-            [*self.staging.command, *extra.arguments],
+            [*self.pinning, *extra.apply(self.staging.command)],
             self.work,
             env,
             self.options.timeout,
@@ -106,7 +113,8 @@ def set_up(
         staging = stage(command, device, f"{folder}/work", options.push, symbols)
     for note in staging.notes:
         progress.note(note)
-    setup = Setup(device, command, options, folder, staging)
+    cores = choose_cores(options.cores, device.info) if options.cores else []
+    setup = Setup(device, command, options, folder, staging, cores)
     try:
         _prepare_tracing(setup)
         _push_and_probe(setup, Finder(symbols), progress)
@@ -114,20 +122,6 @@ def set_up(
     finally:
         with suppress(DeviceError):
             device.shell(f"rm -rf {quote(folder)}" + _SWEEP.format(home=quote(device.home)), 20)
-
-
-@contextmanager
-def properties_set(device: Device, properties: Mapping[str, str]) -> Iterator[None]:
-    names = [] if device.is_local else list(properties)
-    before = {name: device.shell(join(["getprop", name])).stdout.strip() for name in names}
-    try:
-        for name in names:
-            device.shell(join(["setprop", name, properties[name]]))
-        yield
-    finally:
-        with suppress(DeviceError):
-            for name, value in before.items():
-                device.shell(join(["setprop", name, value]))
 
 
 def _prepare_tracing(setup: Setup) -> None:

@@ -22,7 +22,7 @@ say() { echo "$*" >>"$dir/stages"; echo "$*" 2>/dev/null; }
 # would take the benchmark's --help for their own.
 if [ "$2" = sampled ]; then
   [ -e "$dir/stop" ] && exit
-  say "wrapper $$"
+  began=${EPOCHREALTIME:-$(date +%s.%N)}
   exec 2>"$dir/obituary" # A shell reports a death by signal here, and an `exit 139` not.
   (
     read -r pid rest </proc/self/stat
@@ -31,6 +31,8 @@ if [ "$2" = sampled ]; then
     benchmark </dev/null >"$out/stdout.txt" 2>"$out/stderr.txt"
   )
   status=$?
+  say "ended ${EPOCHREALTIME:-$(date +%s.%N)}"
+  say "began $began"
   [ -s "$dir/obituary" ] && say "killed $status" || say "exited $status"
   exit
 fi
@@ -55,6 +57,20 @@ watch_lifeline() {
     signal_benchmark $signal
     sleep 2
     signal=KILL
+  done
+}
+
+# A shell cannot ask for a child's peak memory once it has ended. Looks are frequent only at
+# first, so that a short benchmark is seen and a long one is not disturbed.
+watch_memory() {
+  until [ -s "$dir/pid" ]; do sleep 0.05; done
+  read -r pid <"$dir/pid"
+  set -- 0.02 0.05 0.1 0.1 0.2 0.2 0.5
+  while sleep "$1" && [ -e "/proc/$pid" ]; do
+    while read -r key kib rest; do
+      [ "$key" = VmHWM: ] && echo "$kib" >"$dir/peak" && break
+    done <"/proc/$pid/status"
+    [ $# = 1 ] || shift
   done
 }
 
@@ -105,11 +121,13 @@ wait_for() {
 exec 3<&0 </dev/null
 watch_lifeline <&3 >/dev/null 2>&1 &
 exec 3<&-
-[ -n "$MAPS" ] && watch_maps >/dev/null 2>&1 &
 [ -n "$PERFETTO" ] && start_perfetto
+[ -n "$MAPS" ] && watch_maps >/dev/null 2>&1 &
+watch_memory >/dev/null 2>&1 &
 
 sampler sh "$0" "$dir" sampled
 say "sampler $?"
+[ -s "$dir/peak" ] && read -r kib <"$dir/peak" && say "peak $kib"
 
 signal_benchmark KILL
 [ -n "$PERFETTO" ] && stop_perfetto

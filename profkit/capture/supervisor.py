@@ -34,6 +34,7 @@ class Job:
     sampler: Sequence[str] = ()
     tracing: Tracing | None = None
     maps_file: str = ""
+    title: str = ""  # For one of many launches, shown in place of its separate steps.
 
     @property
     def out(self) -> str:
@@ -45,13 +46,14 @@ class Outcome:
     """Filled in as the stages come, so that it is worth saving whenever the launch is cut short."""
 
     stages: dict[str, int] = field(default_factory=dict)
-    seconds: float = 0.0
+    times: dict[str, float] = field(default_factory=dict)
     timed_out: bool = False
     interrupted: bool = False
     lost: ConnectionLostError | None = None
 
     def add(self, report: str) -> None:
         self.stages |= {name: int(n) for name, n in re.findall(r"^(\w+) (\d+)\n", report, re.M)}
+        self.times |= {k: float(t) for k, t in re.findall(r"^(\w+) (\d+\.\d+)\n", report, re.M)}
 
     @property
     def finished(self) -> bool:
@@ -67,7 +69,9 @@ class Outcome:
             signal=signal,
             timed_out=self.timed_out,
             interrupted=self.interrupted,
-            seconds=round(self.seconds, 3),
+            seconds=round(self.times.get("ended", 0) - self.times.get("began", 0), 6)
+            if status is not None
+            else 0,
         )
 
 
@@ -76,6 +80,9 @@ def supervise(device: Device, job: Job, progress: Progress) -> Outcome:
 
     A first KeyboardInterrupt stops the benchmark and is noted; a second one propagates.
     """
+    if job.title:
+        progress.step(job.title)
+        progress = Progress()
     _install(device, job)
     outcome = Outcome()
     process = device.start(f"exec sh {quote(job.folder)}/supervise.sh {quote(job.folder)}")
@@ -173,7 +180,6 @@ class _Follower:
             self._progress.step("Running the benchmark")
         if not self._ended and stages.keys() & {"exited", "killed", "sampler"}:
             self._ended, self._deadline = True, now + FINISH_TIMEOUT
-            self._outcome.seconds = now - (self._started or now)
             self._progress.step("Finishing the captures")
 
     def _stop(self, description: str) -> None:

@@ -12,7 +12,19 @@ from typing import Annotated, NoReturn
 import typer
 
 from profkit import __version__
-from profkit.cli import compare, devices, doctor, export, include, record, report, symbols
+from profkit.cli import (
+    ab,
+    compare,
+    devices,
+    doctor,
+    export,
+    include,
+    model,
+    op,
+    record,
+    report,
+    symbols,
+)
 from profkit.errors import ProfkitError
 
 INTERRUPTED = 130
@@ -27,9 +39,12 @@ app = typer.Typer(
 )
 # Options after the benchmark's name are the benchmark's, even without `--`.
 app.command(context_settings={"allow_interspersed_args": False})(record.record)
+app.command()(model.model)
+app.command()(op.op)
 app.command()(report.report)
 app.command()(export.export)
 app.command()(compare.compare)
+app.command()(ab.ab)
 app.add_typer(symbols.app, name="symbols")
 app.command()(include.include)
 app.command()(devices.devices)

@@ -35,7 +35,7 @@ def devices(format: ListFormatOption = ListFormat.TEXT) -> None:
             )
             continue
         entries[-1] |= info.model_dump()
-        rows.append([*phone, info.name, info.system, info.abis[0], describe_cores(info.cores), ""])
+        rows.append([*phone, info.name, info.system, info.abis[0], describe_cores(info), ""])
     if format is ListFormat.JSON:
         show(json.dumps({"format": 1, "devices": entries}) + "\n")
     elif rows:

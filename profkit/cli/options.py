@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from profkit.capture.options import (
+    DEFAULT_CLOCK_PERCENT,
+    DEFAULT_COOL_TIMEOUT,
     DEFAULT_EVENT,
     DEFAULT_FREQUENCY,
+    DEFAULT_LOCK_TIMEOUT,
     DEFAULT_TIMEOUT,
     CallGraph,
     Profiler,
@@ -82,6 +85,31 @@ def recording(
     runtime_profiling: Annotated[
         bool, Option(help="Turn on the operator profiling of a known runtime.")
     ] = True,
+    cores: Annotated[
+        str | None, Option(metavar="big|little|prime|4-7", help="Run only on these cores.")
+    ] = None,
+    launches: Annotated[
+        int, Option(min=0, metavar="N", help="Also time N unprofiled launches of the process.")
+    ] = 0,
+    cool_below: Annotated[
+        float | None,
+        Option(metavar="CELSIUS", help="Wait for this before a launch. Default: 45 on a phone."),
+    ] = None,
+    cool_timeout: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="The longest wait for it to cool.")
+    ] = DEFAULT_COOL_TIMEOUT,
+    fixed_performance: Annotated[
+        bool, Option("--fixed-performance", help="Use Android's fixed-performance mode.")
+    ] = False,
+    lock_clocks: Annotated[
+        bool, Option("--lock-clocks", help="Hold the CPU and GPU clocks. Needs root.")
+    ] = False,
+    clock_percent: Annotated[
+        int, Option(metavar="PERCENT", help="Where to hold them, of their maximum.")
+    ] = DEFAULT_CLOCK_PERCENT,
+    lock_timeout: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="The longest wait for another run to end.")
+    ] = DEFAULT_LOCK_TIMEOUT,
 ) -> RecordOptions:
     return RecordOptions(
         device=device,
@@ -97,6 +125,14 @@ def recording(
         perfetto_config=perfetto_config,
         simpleperf=simpleperf,
         runtime_profiling=runtime_profiling,
+        cores=cores,
+        launches=launches,
+        cool_below=cool_below,
+        cool_timeout=cool_timeout,
+        fixed_performance=fixed_performance,
+        lock_clocks=lock_clocks,
+        clock_percent=clock_percent,
+        lock_timeout=lock_timeout,
     )
 
 

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -27,13 +26,6 @@ def record(
 
     The program, its libraries and the files that its arguments name are pushed to the phone.
     """
-    record_and_show(command, options, view)
-
-
-def record_and_show(
-    command: Sequence[str], options: RecordOptions, view: "LoadOptions"
-) -> "Report":
-    """Raises, after showing what there is, if the run ended badly."""
     from profkit.cli.console import shown_progress
     from profkit.workflow import raise_for_ending, record_run
 
@@ -41,21 +33,25 @@ def record_and_show(
         run, report = record_run(command, options, view, progress)
     show_run(run, report)
     raise_for_ending(run)
-    return report
 
 
 def show_run(run: "Run", report: "Report") -> None:
     from profkit.cli.console import show, warn_of
+    from profkit.runs.folder import REPORT
+
+    show_output(run)
+    show(report.render("text", rows=10, warnings=False) + f"\nReport: {run.path / REPORT}\n")
+    # The error that follows says these again.
+    warn_of(n for n in report.warnings if n.code not in ("benchmark-failed", "incomplete-run"))
+
+
+def show_output(run: "Run") -> None:
     from profkit.report.tables import printable
-    from profkit.runs.folder import REPORT, STDERR, STDOUT
+    from profkit.runs.folder import STDERR, STDOUT
 
     for name in (STDOUT, STDERR):
-        if lines := run.text(name).splitlines():
+        if lines := run.last_output(name).splitlines():
             part = f"last {_OUTPUT_LINES} lines of " if len(lines) > _OUTPUT_LINES else ""
             shown = [f"  {printable(line.expandtabs())[:400]}" for line in lines[-_OUTPUT_LINES:]]
             typer.echo("\n".join([f"\nThe benchmark's {part}{name}:", *shown]), err=True)
     typer.echo(err=True)
-    show(report.render("text", rows=10, warnings=False))
-    show(f"\nReport: {run.path / REPORT}\n")
-    # The error that follows says these again.
-    warn_of(n for n in report.warnings if n.code not in ("benchmark-failed", "incomplete-run"))

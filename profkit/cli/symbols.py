@@ -111,6 +111,6 @@ def apply(
     from profkit.workflow import finish_run
 
     with shown_progress(log=False) as progress:
-        report = finish_run(Run.open(run), view, progress)
+        loaded = finish_run(Run.open(run), view, progress)
     show(f"Report: {run / REPORT}\n")
-    warn_of(report.warnings)
+    warn_of(loaded.analysis.profile.warnings)

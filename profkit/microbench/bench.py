@@ -11,8 +11,7 @@ from profkit.microbench.build import Target, build_runner
 from profkit.microbench.options import RunnerOptions
 from profkit.progress import Progress
 from profkit.report.report import Report
-from profkit.runs.folder import DEFAULT_PARENT, Run, new_folder
-from profkit.runs.manifest import Manifest
+from profkit.runs.folder import Run, new_folder
 from profkit.workflow import record_run
 
 
@@ -44,16 +43,16 @@ class Bench:
 
     def folder(self, name: str) -> Path:
         """The user's choice, or a new folder in traces/ that is not named after the runner."""
-        return self.options.output or new_folder(
-            DEFAULT_PARENT, Manifest(command=[name], device=self.device)
-        )
+        return self.options.output or new_folder(name)
+
+    def command(self, point: Point) -> list[str]:
+        return self._runner.command(self._program, point.model, point.threads)
 
     def record(self, point: Point, output: Path | None = None) -> tuple[Run, Report]:
         """As with `record_run`, a run that ended badly is returned too."""
-        command = self._runner.command(self._program, point.model, point.threads)
         options = replace(self.options, output=output or self.folder(point.model.stem))
         try:
-            return record_run(command, options, self._view, self.progress)
+            return record_run(self.command(point), options, self._view, self.progress)
         except BaseException:
             if options.output and not self.options.output:
                 with suppress(OSError):

@@ -40,6 +40,7 @@ class Launch:
     before: Conditions = field(default_factory=Conditions)
     after: Conditions = field(default_factory=Conditions)
     throttled: bool = False
+    memory_source: str = ""  # Who measured its PEAK_MEMORY.
 
 
 class OperatorTotal(NamedTuple):

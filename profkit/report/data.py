@@ -1,6 +1,7 @@
 """The JSON report. Its keys are a contract: they may be added to, never changed."""
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ import numpy as np
 from profkit.analysis.analyzed import Analysis
 from profkit.analysis.calltree import FunctionTime
 from profkit.analysis.diagnoses import unsymbolized
+from profkit.analysis.launches import profiler_overhead
 from profkit.analysis.operators import Operator
 from profkit.analysis.spans import span_times
 from profkit.model.columns import sum_by
-from profkit.model.profile import Metric, Profile
+from profkit.model.conditions import Conditions
+from profkit.model.profile import Launch, Metric, Profile
 from profkit.model.timeline import Event
 
 FORMAT_VERSION = 1
@@ -34,6 +37,8 @@ def report_data(analysis: Analysis) -> Json:
         "remainder_ns": breakdown.remainder_ns,
         "warmup_ns": breakdown.warmup_ns,
         "metrics": list(map(_metric, analysis.metrics)),
+        "launches": list(map(_launch, profile.launches)),
+        "profiler_overhead": profiler_overhead(profile.launches),
         "running": _running(profile),
         "counters": _counters(profile),
         "warnings": [notice._asdict() for notice in profile.warnings],
@@ -96,6 +101,26 @@ def _operator(analysis: Analysis, operator: Operator) -> Json:
 def _metric(metric: Metric) -> Json:
     values = [value if math.isfinite(value) else None for value in metric.values]
     return metric._asdict() | {"values": values}
+
+
+def _launch(launch: Launch) -> Json:
+    return {
+        "profiled": launch.profiled,
+        "throttled": launch.throttled,
+        "before": _conditions(launch.before),
+        "after": _conditions(launch.after),
+        "memory_source": launch.memory_source,
+        "metrics": list(map(_metric, launch.metrics)),
+    }
+
+
+def _conditions(conditions: Conditions) -> Json:
+    return {
+        name: {str(core): each for core, each in value.items()}
+        if isinstance(value, dict)
+        else value
+        for name, value in asdict(conditions).items()
+    }
 
 
 def _running(profile: Profile) -> list[Json]:

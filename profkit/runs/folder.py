@@ -3,7 +3,9 @@
 import json
 import re
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 
@@ -25,6 +27,7 @@ TRACE = "trace.pftrace"
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
 SAMPLER_LOG, PERFETTO_LOG = "sampler.log", "perfetto.log"
 RESULTS = "results"
+LAUNCHES = "launches"
 
 _MAX_MANIFEST_BYTES = 64 << 20
 
@@ -39,7 +42,7 @@ class Run:
         """Saves the manifest at once, so a run that gets no further says it is incomplete."""
         check_output(output, force)
         if output is None:
-            output = new_folder(DEFAULT_PARENT, manifest)
+            output = new_folder(Path(manifest.command[0]).name)
         elif force and is_run(output):
             for old in output.iterdir():
                 shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
@@ -97,11 +100,16 @@ class Run:
         path = self.path / name
         return path if path.is_file() and self.path.resolve() in path.resolve().parents else None
 
-    def results(self) -> list[Path]:
-        paths = sorted((self.path / RESULTS).rglob("*"))
+    def results(self, launch: str = "") -> list[Path]:
+        paths = sorted((self.path / launch / RESULTS).rglob("*"))
         return [path for path in paths if self.file(path.relative_to(self.path))]
 
-    def text(self, name: str, last_bytes: int = 1 << 16) -> str:
+    def last_output(self, name: str) -> str:
+        """The end of the last launch's STDOUT or STDERR."""
+        launches = self.manifest.launches
+        return self.text(Path(launches[-1].folder if launches else "", name))
+
+    def text(self, name: str | Path, last_bytes: int = 1 << 16) -> str:
         """The end of a log; empty if there is none."""
         if (path := self.file(name)) is None:
             return ""
@@ -125,9 +133,17 @@ def check_output(output: Path | None, force: bool) -> None:
         raise InputError(f"{output} exists and is not a run. Give -o a new or empty folder.")
 
 
-def new_folder(parent: Path, manifest: Manifest) -> Path:
-    program = re.sub(r"[^\w.-]+", "_", Path(manifest.command[0]).name, flags=re.ASCII)[:40]
-    name = f"{manifest.recorded.astimezone():%Y%m%d-%H%M%S}-{program}"
+def check_parent(output: Path | None, runs: Iterable[str], force: bool) -> None:
+    """For a folder that will hold several runs."""
+    if output is not None and (output.is_file() or is_run(output)):
+        raise InputError(f"{output} is a run or a file. Give -o a folder to put the runs in.")
+    for name in runs if output else ():
+        check_output(output and output / name, force)
+
+
+def new_folder(subject: str, parent: Path = DEFAULT_PARENT) -> Path:
+    safe = re.sub(r"[^\w.-]+", "_", subject, flags=re.ASCII)[:40]
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{safe}"
     parent.mkdir(parents=True, exist_ok=True)
     for number in count(1):
         path = parent / (name if number == 1 else f"{name}-{number}")

@@ -1,10 +1,12 @@
 """`run.json`: what ran, where, how it was profiled, and how it ended."""
 
 from datetime import UTC, datetime
+from itertools import groupby
 
 from pydantic import BaseModel, Field
 
 from profkit import __version__
+from profkit.model.conditions import Conditions
 
 FORMAT_VERSION = 1
 
@@ -41,6 +43,14 @@ class DeviceInfo(BaseModel):
     def name(self) -> str:
         return f"{self.manufacturer} {self.model}".strip()
 
+    def clusters(self) -> list[list[Core]]:
+        """Cores of one kind and speed, slowest kind first."""
+
+        def kind(core: Core) -> tuple[int, int, str]:
+            return core.capacity, core.max_khz, core.name
+
+        return [list(group) for _, group in groupby(sorted(self.cores, key=kind), kind)]
+
     @property
     def system(self) -> str:
         return f"Android {self.android}" if self.android else f"Linux {self.kernel}"
@@ -67,7 +77,7 @@ class Ending(BaseModel):
     signal: int | None = None
     timed_out: bool = False
     interrupted: bool = False
-    seconds: float = 0.0  # Seen from the host, so only good to a few milliseconds.
+    seconds: float = 0.0  # From start to exit, by the device's clock.
 
     @property
     def failure(self) -> str:
@@ -81,6 +91,17 @@ class Ending(BaseModel):
             name = f"SIG{_SIGNALS[self.signal - 1]}" if known else "a signal"
             return f"was killed by {name} (signal {self.signal})"
         return f"exited with status {self.status}" if self.status else ""
+
+
+class LaunchRecord(BaseModel):
+    # Of its output, inside the run. The first launch has the run's own: "".
+    folder: str = Field(pattern=r"^(launches/[0-9]+)?$")
+    profiled: bool
+    ending: Ending
+    before: Conditions
+    after: Conditions
+    throttled: bool = False
+    peak_resident_bytes: int | None = None  # The process's VmHWM when it was last polled.
 
 
 class Warned(BaseModel):
@@ -105,10 +126,15 @@ class Manifest(BaseModel):
     sampling: Sampling | None = None
     traced: bool = False
 
-    pid: int | None = None
-    ending: Ending = Ending()
+    cores: list[int] = []  # What it was pinned to; empty for all.
+    tuning: dict[str, str] = {}  # The device's settings that were changed for it, as read back.
+
+    pid: int | None = None  # Of the first launch.
+    launches: list[LaunchRecord] = []
+    ending: Ending = Ending()  # Of the last launch. A launch that ends badly is the last.
     device_error: str = ""
     warnings: list[Warned] = []
 
     def warn(self, code: str, message: str) -> None:
-        self.warnings.append(Warned(code=code, message=message))
+        if (warning := Warned(code=code, message=message)) not in self.warnings:
+            self.warnings.append(warning)

@@ -1,13 +1,13 @@
 """From a saved run to one profile of its benchmark."""
 
 import gzip
+import re
 import shlex
 from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
-from profkit import runtimes
 from profkit.errors import InputError
 from profkit.inputs import read_file
 from profkit.model.columns import NONE
@@ -16,6 +16,7 @@ from profkit.model.profile import Profile
 from profkit.model.timeline import Role
 from profkit.readers import perfdata
 from profkit.runs.folder import SAMPLES, STDERR, STDOUT, TRACE, UNWOUND_STACKS, Run
+from profkit.runs.launches import add_launches, read_results
 from profkit.runs.manifest import Manifest
 
 
@@ -26,9 +27,7 @@ def read_run(run: Run) -> Profile:
     _warn_of_ending(summary, manifest)
     for warning in manifest.warnings:
         summary.warn(warning.code, warning.message)
-    outputs = list(filter(None, map(run.file, (STDOUT, STDERR))))
-    results = runtimes.read_results(run.results(), outputs, manifest.command)
-    profile = merge([summary, *_captures(run, summary), *results])
+    profile = merge([summary, *_captures(run, summary), *read_results(run)])
     profile.about = summary.about
 
     if manifest.pid is not None:
@@ -36,6 +35,7 @@ def read_run(run: Run) -> Profile:
     for binary in profile.binaries():
         binary.path = stable_path(manifest, binary.path)
     _warn_of_silent_sources(profile, run)
+    add_launches(profile, run)
     return profile
 
 
@@ -86,7 +86,7 @@ def _about(manifest: Manifest) -> dict[str, str]:
         rate = f"{sampling.frequency} Hz, {sampling.call_graph} stacks"
         profilers.insert(0, f"{sampling.profiler} ({events} at {rate})")
     facts = {
-        "Command": shlex.join(manifest.command),
+        "Command": shlex.join(_shortened(word) for word in manifest.command),
         "Device": f"{device.name} ({device.serial})",
         "System": ", ".join(filter(None, [device.system, *device.abis[:1], device.soc])),
         "Recorded": f"{manifest.recorded:%Y-%m-%d %H:%M %Z}",
@@ -94,6 +94,11 @@ def _about(manifest: Manifest) -> dict[str, str]:
         "Commit": manifest.git_commit[:12],
     }
     return {name: value for name, value in facts.items() if value}
+
+
+def _shortened(word: str) -> str:
+    """A long absolute path says little in a title. `run.json` has the whole command."""
+    return re.sub(r"(^|=)/[^=]{30,}/", r"\1", word)
 
 
 def _warn_of_ending(profile: Profile, manifest: Manifest) -> None:
@@ -136,7 +141,7 @@ def _warn_of_silent_sources(profile: Profile, run: Run) -> None:
         manifest.traced
         and run.file(TRACE)
         and not len(profile.spans)
-        and not profile.operator_totals
+        and not (profile.operator_totals or profile.metrics)
     ):
         profile.warn(
             "no-spans",

@@ -26,12 +26,12 @@ class Target:
     def processes(self):
         """The command lines of whatever profkit has started there."""
         if self.phone:
-            lines = self.phone.shell("ps -Awo STAT,ARGS").splitlines()
+            lines = self.phone.shell("ps -Awo STAT,CMDLINE").splitlines()
             words = ("profkit", "perfetto ", "simpleperf")
         else:
             lines = run("ps", "-eww", "-o", "stat,args").splitlines()
             words = (os.environ["TMPDIR"],)
-        return [line for line in lines if line[0] != "Z" and any(word in line for word in words)]
+        return [line for line in lines if line[:1] != "Z" and any(word in line for word in words)]
 
 
 @pytest.fixture(params=["local", pytest.param("phone", marks=pytest.mark.phone)])

@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -30,14 +31,18 @@ def hottest():
     return report_json(RUN)["events"][0]["functions"][0]["name"]
 
 
-def start_hanging(target, subject):
+@contextmanager
+def hanging(target, subject):
     command = [*COMMAND, "record", "-d", target.serial, "-o", RUN, subject, "hang"]
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    )
-    assert "Running the benchmark\n" in process.stderr
-    wait_until(lambda: sum(" hang" in line for line in target.processes()) >= 2, "its fork")
-    return process
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        try:
+            assert "Running the benchmark\n" in process.stderr
+            wait_until(lambda: sum(" hang" in each for each in target.processes()) > 1, "its fork")
+            yield process
+            process.wait(120)
+        finally:
+            process.kill()
 
 
 def test_a_crash_names_its_signal_and_keeps_the_samples(target, subject):
@@ -68,7 +73,7 @@ def test_a_timeout_stops_even_a_stubborn_benchmark_and_its_daemon(target, subjec
 
 
 def test_an_interrupt_stops_everything_and_keeps_the_samples(target, subject):
-    with start_hanging(target, subject) as process:
+    with hanging(target, subject) as process:
         process.send_signal(signal.SIGINT)
         errors = process.stderr.read()
 
@@ -79,7 +84,7 @@ def test_an_interrupt_stops_everything_and_keeps_the_samples(target, subject):
 
 
 def test_the_device_cleans_up_by_itself_when_profkit_is_killed(target, subject):
-    with start_hanging(target, subject) as process:
+    with hanging(target, subject) as process:
         process.kill()
 
     wait_until(lambda: not target.processes(), "the device to stop everything", 60)
@@ -88,7 +93,7 @@ def test_the_device_cleans_up_by_itself_when_profkit_is_killed(target, subject):
 
 def test_a_lost_connection_stops_everything_and_what_was_captured_is_fetched(phone, subject_for):
     target = Target(phone)
-    with start_hanging(target, subject_for(ARM64)) as process:
+    with hanging(target, subject_for(ARM64)) as process:
         phone.disconnect()
         assert "Waiting for the device to come back\n" in process.stderr
         phone.connect()

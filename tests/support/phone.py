@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
+from shlex import quote
 
 from tests.support.needs import CACHE, tool
 
@@ -91,6 +92,10 @@ class Phone(_Background):
     def shell(self, script):
         """Through the real adb client, so that it can be an oracle for profkit's."""
         return self.server.adb("-s", self.serial, "shell", script, check=False)
+
+    def as_root(self, script):
+        become_root = "/test/setpriv --reuid 0 --regid 0 --clear-groups"
+        return self.server.adb("-s", self.serial, "shell", f"{become_root} sh -ec {quote(script)}")
 
     def push(self, source, target):
         self.server.adb("-s", self.serial, "push", source, target)

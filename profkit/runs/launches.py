@@ -1,0 +1,122 @@
+"""A run's launches: their metrics, and whether the device held steady through them."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from profkit import runtimes
+from profkit.analysis.analyzed import Analysis
+from profkit.analysis.launches import pooled_metrics, profiler_overhead
+from profkit.analysis.roles import assign_roles
+from profkit.model.columns import sum_by
+from profkit.model.merge import merge
+from profkit.model.profile import LATENCY, PEAK_MEMORY, Launch, Metric, Profile
+from profkit.runs.folder import STDERR, STDOUT, Run
+from profkit.runs.manifest import LaunchRecord, Manifest
+
+PROCESS = "process"
+"""The case of what profkit measures from outside, for a benchmark that does not report it."""
+
+_THREADS_FLAG = re.compile(r"(?:^| )--?(?:\w+[_-])?threads[= ](\d+)")
+_MIGRATED_SHARE = 0.1
+
+
+def read_results(run: Run, launch: str = "") -> list[Profile]:
+    """What the benchmark itself reported in one launch."""
+    outputs = filter(None, (run.file(Path(launch, name)) for name in (STDOUT, STDERR)))
+    return runtimes.read_results(run.results(launch), list(outputs), run.manifest.command)
+
+
+def add_launches(profile: Profile, run: Run) -> None:
+    """`profile` is that of the first launch."""
+    manifest = run.manifest
+    for record in manifest.launches:
+        own = merge([Profile(), *read_results(run, record.folder)]) if record.folder else profile
+        for notice in list(own.warnings):
+            profile.warn(*notice)
+        if not (record.ending.failure or record.ending.interrupted):
+            profile.launches.append(_launch(record, own))
+    if len(manifest.launches) > 1 and (timed := [x for x in profile.launches if not x.profiled]):
+        profile.metrics = pooled_metrics(timed)
+
+    threads = _THREADS_FLAG.findall(" ".join(manifest.command))
+    profile.setting = {
+        "device": f"{manifest.device.name}, {manifest.device.system}",
+        "cores": ",".join(map(str, manifest.cores)) or "all",
+        "threads": threads[-1] if threads else manifest.env.get("OMP_NUM_THREADS", "default"),
+        "launch mode": "shell",
+        "tuning": ", ".join(f"{k} {value}" for k, value in manifest.tuning.items()) or "none",
+    }
+    profile.about |= _about(profile, manifest)
+    _warn_of_throttling(profile)
+    _warn_of_migration(profile, manifest)
+
+
+def _launch(record: LaunchRecord, own: Profile) -> Launch:
+    assign_roles(own)
+    metrics = list(Analysis(own).metrics)
+    names = {metric.name for metric in metrics}
+    source = "the benchmark" if PEAK_MEMORY in names else ""
+    if LATENCY not in names:
+        metrics.append(Metric(PROCESS, LATENCY, "ns", (round(record.ending.seconds * 1e9),)))
+    if not source and record.peak_resident_bytes:
+        metrics.append(Metric(PROCESS, PEAK_MEMORY, "bytes", (record.peak_resident_bytes,)))
+        source = "VmHWM, polled"
+    return Launch(
+        record.profiled, tuple(metrics), record.before, record.after, record.throttled, source
+    )
+
+
+def _about(profile: Profile, manifest: Manifest) -> dict[str, str]:
+    readings = [each for launch in manifest.launches for each in (launch.before, launch.after)]
+    conditions = []
+    if heat := [each.temperature for each in readings if each.temperature is not None]:
+        conditions.append(f"{readings[0].sensor} at {min(heat):.0f} to {max(heat):.0f} °C")
+    if readings and readings[-1].battery_percent is not None:
+        conditions.append(f"battery {readings[-1].battery_percent}%")
+    conditions += sorted(
+        {f"{name} governor" for each in readings for name in each.governors.values()}
+    )
+
+    launches = ""
+    if len(manifest.launches) > 1:
+        launches = f"{sum(not launch.profiled for launch in profile.launches)} timed"
+        if (overhead := profiler_overhead(profile.launches)) is not None:
+            launches += f", and one profiled with an overhead of {overhead:+.1%}"
+    facts = {
+        "Cores": profile.setting["cores"] if manifest.cores else "",
+        "Tuning": profile.setting["tuning"] if manifest.tuning else "",
+        "Conditions": ", ".join(conditions),
+        "Launches": launches,
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def _warn_of_throttling(profile: Profile) -> None:
+    if throttled := sum(launch.throttled for launch in profile.launches):
+        profile.warn(
+            "throttled",
+            f"The device throttled in {throttled} of {len(profile.launches)} launches, so their "
+            "times are too long. Lower --cool-below, run fewer iterations a launch, or use "
+            "--fixed-performance or --lock-clocks.",
+        )
+
+
+def _warn_of_migration(profile: Profile, manifest: Manifest) -> None:
+    """A thread that stays on a slow core is steady. One that moves between kinds of core is not."""
+    clusters = manifest.device.clusters()
+    if len(clusters) < 2 or not profile.events or (event := profile.events[0]).cpu is None:
+        return
+    kind = np.zeros(len(event), np.int64)
+    for number, cluster in enumerate(clusters):
+        kind[np.isin(event.cpu, [core.index for core in cluster])] = number
+    shape = len(profile.threads), len(clusters)
+    time = sum_by(event.thread * shape[1] + kind, event.weight, shape[0] * shape[1]).reshape(shape)
+    away = (time.sum() - time.max(axis=1).sum()) / max(time.sum(), 1)
+    if away >= _MIGRATED_SHARE:
+        profile.warn(
+            "core-migration",
+            f"Threads moved between fast and slow cores, for {away:.0%} of their time, which makes "
+            "times vary. Pin them with `--cores big`.",
+        )
