@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.phone import AdbServer, Phone, free_port
+from tests.support.s3 import S3Server
 
 os.environ.update(ADB_MDNS="0", ADB_EMU="0", AWS_EC2_METADATA_DISABLED="true", DEBUGINFOD_URLS="")
 
@@ -47,6 +48,24 @@ def phone(booted_phone, monkeypatch):
     """The virtual phone, as the only device that profkit can see."""
     monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(booted_phone.server.port))
     return booted_phone
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    pytest.importorskip("s3fs", reason="profkit's `s3` extra is not installed")
+    with S3Server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(s3_server, monkeypatch, tmp_path_factory):
+    """The only S3 that profkit can see, and an empty cache. Publish to `s3.url`."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+        monkeypatch.delenv(name)
+    for name, value in s3_server.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("PROFKIT_CACHE", str(tmp_path_factory.mktemp("cache")))
+    return s3_server
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -54,6 +54,7 @@ class RecordOptions:
     perfetto_config: Path | None = None
     simpleperf: str | None = None  # A host file to push and use, or "ndk".
     runtime_profiling: bool = True
+    labels: Mapping[str, str] = field(default_factory=dict)  # Saved in the run, for dashboards.
 
     cores: str | None = None  # "big", "little", "prime", or a list such as "0,4-7".
     launches: int = 0  # Unprofiled ones, for timing, besides the profiled one.
@@ -78,5 +79,7 @@ class RecordOptions:
         for name in self.env:
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 raise InputError(f"{name!r} cannot name an environment variable. Use NAME=VALUE.")
+        if "" in self.labels:
+            raise InputError("a label has no name. Use NAME=VALUE.")
         if self.perfetto_config and not self.profiler.traces:
             raise InputError(f"a perfetto config has no use with --profiler {self.profiler}.")

@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from profkit import runtimes
@@ -158,6 +159,7 @@ def _profiler_failure(setup: Setup, run: Run, outcome: Outcome) -> str:
 
 
 def _manifest(setup: Setup, tuning: dict[str, str]) -> Manifest:
+    commit, committed = _git_commit()
     manifest = Manifest(
         command=list(setup.command),
         env=dict(setup.options.env),
@@ -169,15 +171,18 @@ def _manifest(setup: Setup, tuning: dict[str, str]) -> Manifest:
         timeout=setup.options.timeout,
         cores=setup.cores,
         tuning=tuning,
-        git_commit=_git_commit(),
+        git_commit=commit,
+        committed=committed,
+        labels={name: str(value) for name, value in setup.options.labels.items()},
     )
     for notice in setup.notices:
         manifest.warn(*notice)
     return manifest
 
 
-def _git_commit() -> str:
+def _git_commit() -> tuple[str, datetime | None]:
     with suppress(OSError, subprocess.SubprocessError):
-        command = ["git", "rev-parse", "HEAD"]
-        return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
-    return ""
+        command = ["git", "rev-list", "--timestamp", "--max-count=1", "HEAD", "--"]
+        time, name = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).split()
+        return name, datetime.fromtimestamp(int(time), UTC)
+    return "", None

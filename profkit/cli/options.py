@@ -85,6 +85,9 @@ def recording(
     runtime_profiling: Annotated[
         bool, Option(help="Turn on the operator profiling of a known runtime.")
     ] = True,
+    label: Annotated[
+        Words, Option(metavar="NAME=VALUE", help="Describe the run, for `profkit dashboard`.")
+    ] = None,
     cores: Annotated[
         str | None, Option(metavar="big|little|prime|4-7", help="Run only on these cores.")
     ] = None,
@@ -125,6 +128,7 @@ def recording(
         perfetto_config=perfetto_config,
         simpleperf=simpleperf,
         runtime_profiling=runtime_profiling,
+        labels=pairs(label, "--label", "NAME=VALUE"),
         cores=cores,
         launches=launches,
         cool_below=cool_below,

@@ -115,6 +115,8 @@ class Manifest(BaseModel):
     complete: bool = False  # Everything that was captured is in the folder.
     recorded: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     git_commit: str = ""
+    committed: datetime | None = None
+    labels: dict[str, str] = {}
 
     command: list[str]
     device_command: list[str] = []

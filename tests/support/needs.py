@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,15 @@ SAMPLES = Path(os.environ.get("PROFKIT_SAMPLES", REPOSITORY.parent / "shared" / 
 
 def tool(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def conda_tool(name):
+    """A program from conda-forge, installed into the cache when it is first needed."""
+    program = CACHE / name / "bin" / name
+    if not program.exists():
+        create = [tool("micromamba"), "create", "-q", "-y", "-c", "conda-forge"]
+        subprocess.run([*create, "-p", CACHE / name, name], check=True)
+    return program
 
 
 def sample(relative):
