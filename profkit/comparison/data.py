@@ -52,6 +52,7 @@ def change_data(change: Change) -> Json:
         "samples": [len(change.base_values), len(change.new_values)],
         "outliers": change.outliers,
         "p_uncorrected": change.p_uncorrected,
+        "p_beyond_drift": None if change.p is None else change.p_beyond_drift,
         "higher_is_better": change.higher_is_better,
         "threshold": {"fraction": change.threshold.fraction, "absolute": change.threshold.absolute},
         **({"reference": change.reference, "result": change.result} if change.result else {}),

@@ -6,16 +6,15 @@ from tests.support.cli import profkit
 from tests.support.programs import TINY_MODEL, build
 
 
-def test_a_slowed_operator_and_its_kernel_are_ranked_first(target):
-    build(TINY_MODEL, Path("old_model"), target=target.toolchain)
+def test_recordings_of_different_lengths_and_program_names_are_matched():
+    build(TINY_MODEL, Path("old_model"))
     shutil.copy("old_model", "new_model")
-    size = "--size=12" if target.phone else "--size=48"
     for name, *flags in (
         ("old", "--iterations=20"),
         ("new", "--iterations=12", "--slow=matmul=10"),
     ):
-        command = [f"./{name}_model", "--threads=1", size, *flags]
-        profkit("record", "-d", target.serial, "-o", name, "--", *command)
+        command = [f"./{name}_model", "--threads=1", *flags]
+        profkit("record", "-d", "local", "-o", name, "--", *command)
 
     found = json.loads(profkit("compare", "old", "new", "--format=json", status=1).stdout)
     assert found["verdict"] == "regressed"

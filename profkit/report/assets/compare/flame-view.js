@@ -55,7 +55,7 @@ function create() {
       h("span", h("span.swatch", { style: `background: ${shade(strength)}` }), text);
     fill(
       legend,
-      key(1, `grew (${scale.delta(tree.largestDelta)} at full colour)`),
+      key(1, `grew (${scale.delta(tree.fullScale)} at full colour)`),
       key(0, "unchanged"),
       key(-1, "shrank"),
       h("span", "+ only in new"),
@@ -83,7 +83,7 @@ function look(box) {
   const matches = pattern && node && (pattern.test(names[key]) || pattern.test(name));
   return {
     label: { added: "+ ", removed: "− ", "": "" }[presence(box)] + name,
-    fill: matches ? color("--match") : shade(tree.delta(node) / (tree.largestDelta || 1)),
+    fill: matches ? color("--match") : shade(tree.delta(node) / (tree.fullScale || 1)),
     italic: presence(box) === "removed",
   };
 }

@@ -18,9 +18,10 @@ export class PairedTree {
     for (let node = 1; node < parent.length; node++) this.childrenEnd[parent[node]]++;
     for (let node = 0, end = 1; node < parent.length; node++)
       this.childrenEnd[node] = end += this.childrenEnd[node];
-    this.largestDelta = base.reduce(
+    // The change that gets the full colour. The floor keeps mere noise from getting it.
+    this.fullScale = base.reduce(
       (most, _, node) => Math.max(most, Math.abs(this.delta(node))),
-      0,
+      0.05 * this.total.base[0],
     );
   }
 
