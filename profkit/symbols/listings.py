@@ -63,9 +63,9 @@ def _hot_functions(profile: Profile) -> list[_Hot]:
     """By self weight in any event, with inlined code counted where it was inlined."""
     share = np.zeros(len(profile.locations))
     for event in profile.events:
-        # A long model load must not crowd out the kernels.
-        measured = event.measured is not None and event.measured.any()
-        weight = event.weight * event.measured if measured else event.weight
+        weight = event.weight
+        if event.measured is not None and event.measured.any():
+            weight = weight * event.measured  # A long model load must not crowd out the kernels.
         weights = sum_by(profile.stacks.frame[event.stack], weight, len(share))
         share = np.maximum(share, weights / max(weights.sum(), 1))
     functions: dict[tuple[Binary, str], _Hot] = {}

@@ -28,6 +28,7 @@ def open_page(browser, tmp_path):
             permissions=["clipboard-read", "clipboard-write"],
             **options,
         )
+        context.set_default_timeout(20_000)
         viewers.append(Viewer(context.new_page(), f"{path.as_uri()}#{fragment}"))
         return viewers[-1]
 

@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 from tests.support.cli import profkit, report_json
-from tests.support.needs import REPOSITORY, sample
+from tests.support.needs import sample, tool
+from tests.support.programs import TINY_MODEL, build
 
-SAMPLE_RUN = REPOSITORY / "traces" / "sample"
 ALL_VIEWS = ["Overview", "Flame graph", "Operators", "Functions", "Source", "Timeline"]
 SAMPLE_VIEWS = ["Overview", "Flame graph", "Functions", "Timeline"]
 
@@ -21,7 +21,12 @@ def reported(folder, *inputs):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return reported(tmp_path_factory.mktemp("run"), SAMPLE_RUN)
+    """The page that `record` wrote for the example benchmark, and the same run's JSON report."""
+    tool("perf")
+    work = tmp_path_factory.mktemp("example")
+    binary = build(TINY_MODEL, work / "tiny_model")
+    profkit("record", "-d", "local", "-o", "run", "--", binary, "--iterations=40", cwd=work)
+    return work / "run" / "report.html", report_json("run", cwd=work)
 
 
 def shown_functions(viewer):
@@ -71,7 +76,8 @@ def test_the_operator_table_is_the_json_reports_and_adds_up(open_page, run):
     *rows, remainder, whole = open_page(page, "view=operators&by=node").table("Operators")
     inferences = report["inferences"]
     for row, operator in zip(rows, report["operators"], strict=True):
-        assert (row["Operator"], row["Calls"]) == (operator["name"], operator["calls"])
+        assert row["Operator"] == operator["name"]
+        assert row["Calls"] == approx(operator["calls"] / inferences)
         assert row["Self"] == approx(operator["self_ns"] / inferences)
         assert (row["p50"], row["p95"]) == approx((operator["p50_ns"], operator["p95_ns"]))
         assert (row["Warm-up"], row["Shapes"]) == (operator["warmup_ns"], operator["shapes"])
@@ -113,9 +119,8 @@ def test_a_functions_instructions_add_up_to_its_self_time(open_page, run):
     assert viewer.page.locator(".code[aria-label=Assembly] [aria-current]").count()
 
 
-def test_no_source_keeps_code_out_of_the_page(open_page, tmp_path):
-    profkit("report", SAMPLE_RUN, "--no-source", "--format", "html", "-o", tmp_path / "bare.html")
-    viewer = open_page(tmp_path / "bare.html")
+def test_no_source_keeps_code_out_of_the_page(open_page, run, tmp_path):
+    viewer = open_page(reported(tmp_path, run[0].parent, "--no-source")[0])
     assert "Source" not in viewer.tabs()
     listings = "async () => (await import('report/profile.js')).profile.listings"
     assert viewer.page.evaluate(listings) == []

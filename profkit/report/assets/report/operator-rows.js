@@ -129,7 +129,7 @@ export function allColumns(table) {
   };
   return [
     ...mainColumns(table),
-    optional("Calls", (row) => row.calls, count, { hint: "In all measured inferences" }),
+    optional("Calls", (row) => row.calls / (table.inferences || 1), count),
     time("p50", "p50", "The median call, with nested operators"),
     time("p95", "p95", "The 95th percentile of the calls"),
     optional("GFLOP/s", (row) => row.gflops, digits),
