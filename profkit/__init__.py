@@ -10,7 +10,7 @@ from profkit.errors import BenchmarkError, DeviceError, InputError, ProfkitError
 
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters
-    from profkit.api import compare, load, record
+    from profkit.api import compare, load, publish, record
     from profkit.comparison.result import Comparison
     from profkit.report.report import Report
 
@@ -25,6 +25,7 @@ __all__ = [
     "Report",
     "compare",
     "load",
+    "publish",
     "record",
 ]
 

@@ -22,6 +22,7 @@ from profkit.errors import InputError, one_of
 from profkit.loading import LoadOptions, load_inputs
 from profkit.progress import Progress
 from profkit.report.report import Report
+from profkit.runs import remote
 
 StrPath = str | os.PathLike[str]
 
@@ -61,6 +62,7 @@ def record(
     simpleperf: StrPath | None = None,
     runtime_profiling: bool = True,
     labels: Mapping[str, str] | None = None,
+    publish: str | None = None,
     cores: str | None = None,
     launches: int = 0,
     cool_below: float | None = None,
@@ -91,10 +93,13 @@ def record(
         events=[events] if isinstance(events, str) else events,
         frequency=frequency,
         call_graph=one_of(CallGraph, call_graph),
-        perfetto_config=_path(perfetto_config),
+        perfetto_config=None
+        if perfetto_config is None
+        else remote.fetch(os.fspath(perfetto_config)),
         simpleperf=None if simpleperf is None else os.fspath(simpleperf),
         runtime_profiling=runtime_profiling,
         labels=labels or {},
+        publish=publish,
         cores=cores,
         launches=launches,
         cool_below=cool_below,
@@ -142,8 +147,15 @@ def compare(
     return Comparison(references, side(new, "new"), rules)
 
 
+def publish(path: StrPath, url: str) -> str:
+    """Upload a file or folder under its content hash, as `profkit publish` does; gives its URL."""
+    return remote.publish(Path(path), url)
+
+
 def _paths(paths: Iterable[StrPath] | StrPath) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+    """Of what is only read, and so may be at a URL."""
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return [remote.fetch(os.fspath(path)) for path in listed]
 
 
 def _path(path: StrPath | None) -> Path | None:

@@ -48,6 +48,7 @@ class Loaded:
     runs: list["Run"] = field(default_factory=list)
     resolutions: Resolutions = field(default_factory=dict)
     saved_listings: list[Listing] = field(default_factory=list)
+    url: str | None = None  # Where a recording was published.
 
     @cached_property
     def listings(self) -> list[Listing]:

@@ -8,10 +8,12 @@ from pathlib import Path
 from profkit.analysis.filters import Filters
 from profkit.capture.options import RecordOptions
 from profkit.capture.recording import Subject, capture
-from profkit.errors import BenchmarkError, DeviceError
+from profkit.dashboard.summary import save_summary
+from profkit.errors import BenchmarkError, DeviceError, InputError
 from profkit.loading import Loaded, LoadOptions, load_inputs
 from profkit.progress import Progress
 from profkit.report.report import Report
+from profkit.runs import remote
 from profkit.runs.folder import REPORT, STDERR, Run
 from profkit.runs.reading import stable_path
 from profkit.runs.resolved import save_listings, save_symbols
@@ -35,12 +37,30 @@ def record_runs(
     libraries = viewing.elf_paths()
     for path in libraries:
         check_symbol_path(path)
+    if options.publish is not None:
+        remote.check_destination(options.publish)
+    subjects = [(remote.fetch_arguments(words, progress), output) for words, output in subjects]
+    if options.simpleperf and remote.is_url(options.simpleperf):
+        options = replace(options, simpleperf=str(remote.fetch(options.simpleperf, None, progress)))
     recorded = []
     for run in capture(subjects, options, libraries, progress):
         pushed = run.manifest.pushed
         originals = {stable_path(run.manifest, file.device): Path(file.host) for file in pushed}
         recorded.append((run, finish_run(run, viewing, progress, originals)))
+    if options.publish and not any(run.manifest.ending.interrupted for run, _ in recorded):
+        for run, loaded in recorded:
+            loaded.url = _publish(run, options.publish, progress)
     return recorded
+
+
+def _publish(run: Run, base_url: str, progress: Progress) -> str:
+    try:
+        url = remote.publish(run.path, base_url, progress)
+    except InputError as error:
+        kept = f"The run is saved in {run.path}; `profkit publish` can upload it later."
+        raise InputError(f"{error} {kept}", run.path) from error
+    progress.note(f"published {url}")
+    return url
 
 
 def finish_run(
@@ -51,6 +71,7 @@ def finish_run(
     progress.step("Writing the report")
     save_symbols(run, loaded.resolutions)
     save_listings(run, loaded.listings)
+    save_summary(run, loaded.analysis)
     run.write(REPORT, Report(loaded).render("html").encode(errors="replace"))
     return loaded
 

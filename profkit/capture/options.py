@@ -55,6 +55,7 @@ class RecordOptions:
     simpleperf: str | None = None  # A host file to push and use, or "ndk".
     runtime_profiling: bool = True
     labels: Mapping[str, str] = field(default_factory=dict)  # Saved in the run, for dashboards.
+    publish: str | None = None  # A URL to upload the finished run under.
 
     cores: str | None = None  # "big", "little", "prime", or a list such as "0,4-7".
     launches: int = 0  # Unprofiled ones, for timing, besides the profiled one.

@@ -1,7 +1,6 @@
 import os
 import shlex
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -76,12 +75,13 @@ def _command(
 ) -> list[str]:
     """Words after a model go to the runner: `mv2.pte --threads=4`."""
     from profkit.microbench.bench import Bench, Point
+    from profkit.runs.remote import fetch
 
     try:
         words = [text] if os.path.isfile(text) else shlex.split(text)  # noqa: PTH113 - never raises.
     except ValueError as error:
         raise InputError(f"cannot split {text!r} into words: {error}. Check its quotes.") from error
-    if not words or not words[0].lower().endswith(".pte"):
+    if not words or not words[0].partition("#sha256=")[0].lower().endswith(".pte"):
         return words
-    check_model(model := Path(words[0]))
+    check_model(model := fetch(words[0], progress=progress))
     return [*Bench(runner, options, view, progress).command(Point(model)), *words[1:]]

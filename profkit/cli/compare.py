@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from profkit.cli.groups import option_groups
-from profkit.cli.options import Words, filtering, viewing
+from profkit.cli.options import Words, fetched, filtering, viewing
 from profkit.comparison.rules import DEFAULT_PERCENT, FailOn, Policy, Rules
 from profkit.report.formats import ReportFormat
 
@@ -75,6 +75,7 @@ def compare(
         list[Path],
         Argument(
             metavar="BASE NEW",
+            parser=fetched,
             help="Run folders or capture files. --policy tflite takes several as BASE.",
         ),
     ],

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from profkit.capture.options import RecordOptions
 from profkit.cli.groups import option_groups
-from profkit.cli.options import Paths, Words, recording, viewing
+from profkit.cli.options import Paths, Words, fetched, recording, viewing
 from profkit.microbench.options import RunnerOptions, check_model, thread_counts
 
 if TYPE_CHECKING:
@@ -37,7 +37,8 @@ def running(
         bool, Option("--save-outputs", help="Keep the first inference's tensors in results/.")
     ] = False,
     prebuilt: Annotated[
-        Path | None, Option("--runner", metavar="FILE", help="A runner that is already built.")
+        Path | None,
+        Option("--runner", metavar="FILE", parser=fetched, help="A runner that is already built."),
     ] = None,
     executorch: Annotated[
         Path | None,
@@ -62,16 +63,25 @@ def running(
 
 @option_groups(runner=running, options=recording, view=viewing)
 def model(
-    models: Annotated[list[Path], Argument(metavar="MODEL.pte...", help="Several make a sweep.")],
+    models: Annotated[
+        list[Path], Argument(metavar="MODEL.pte...", parser=fetched, help="Several make a sweep.")
+    ],
     runner: RunnerOptions,
     options: RecordOptions,
     view: "LoadOptions",
     inputs: Annotated[
         Paths,
-        Option("--input", metavar="FILE.npy", help="The next tensor input. Default: random."),
+        Option(
+            "--input",
+            metavar="FILE.npy",
+            parser=fetched,
+            help="The next tensor input. Default: random.",
+        ),
     ] = None,
     method: Annotated[str | None, Option(metavar="NAME", help="Default: forward.")] = None,
-    data: Annotated[Paths, Option(metavar="FILE.ptd", help="Weights outside the model.")] = None,
+    data: Annotated[
+        Paths, Option(metavar="FILE.ptd", parser=fetched, help="Weights outside the model.")
+    ] = None,
     threads: Threads = None,
 ) -> None:
     """Build the ExecuTorch runner for the device, and record a model with it."""

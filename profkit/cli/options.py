@@ -1,5 +1,6 @@
 """The options that several commands share. Each function is a group for `option_groups`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,15 +18,29 @@ from profkit.capture.options import (
     RecordOptions,
 )
 from profkit.errors import InputError
+from profkit.progress import Progress
 
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters
     from profkit.loading import LoadOptions
 
 
+def fetched(text: str) -> Path:
+    """Parses each path that is only read, so that it may be a URL. A Path would mangle its `//`."""
+    from profkit.cli.console import shown_progress
+    from profkit.runs.remote import fetch
+
+    with shown_progress() if "://" in text else nullcontext(Progress()) as progress:
+        return fetch(text, progress=progress)
+
+
 Inputs = Annotated[
     list[Path],
-    Argument(metavar="INPUT...", help="Run folders or capture files; several make one profile."),
+    Argument(
+        metavar="INPUT...",
+        parser=fetched,
+        help="Run folders or capture files; several make one profile.",
+    ),
 ]
 Serial = Annotated[
     str | None,
@@ -56,7 +71,10 @@ def recording(
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the run in --output.")] = False,
     push: Annotated[
-        Paths, Option(metavar="PATH", help="Another file or folder for the working folder.")
+        Paths,
+        Option(
+            metavar="PATH", parser=fetched, help="Another file or folder for the working folder."
+        ),
     ] = None,
     env: Annotated[Words, Option(metavar="NAME=VALUE", help="Set a variable for it.")] = None,
     timeout: Annotated[
@@ -77,7 +95,8 @@ def recording(
         CallGraph, Option(case_sensitive=False, help="`fp` is cheaper and needs frame pointers.")
     ] = CallGraph.DWARF,
     perfetto_config: Annotated[
-        Path | None, Option(metavar="FILE", help="A trace config in place of profkit's.")
+        Path | None,
+        Option(metavar="FILE", parser=fetched, help="A trace config in place of profkit's."),
     ] = None,
     simpleperf: Annotated[
         str | None, Option(metavar="FILE|ndk", help="Push this simpleperf and use it.")
@@ -87,6 +106,9 @@ def recording(
     ] = True,
     label: Annotated[
         Words, Option(metavar="NAME=VALUE", help="Describe the run, for `profkit dashboard`.")
+    ] = None,
+    publish: Annotated[
+        str | None, Option(metavar="URL", help="Upload the run here, as `profkit publish` does.")
     ] = None,
     cores: Annotated[
         str | None, Option(metavar="big|little|prime|4-7", help="Run only on these cores.")
@@ -129,6 +151,7 @@ def recording(
         simpleperf=simpleperf,
         runtime_profiling=runtime_profiling,
         labels=pairs(label, "--label", "NAME=VALUE"),
+        publish=publish,
         cores=cores,
         launches=launches,
         cool_below=cool_below,
@@ -144,7 +167,11 @@ def viewing(
     symbols: Annotated[
         Paths,
         Option(
-            "--symbols", "-s", metavar="PATH", help="An unstripped ELF file, or a folder of them."
+            "--symbols",
+            "-s",
+            metavar="PATH",
+            parser=fetched,
+            help="An unstripped ELF file, or a folder of them.",
         ),
     ] = None,
     store: StoreFolder = None,

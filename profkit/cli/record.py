@@ -41,6 +41,8 @@ def show_run(run: "Run", report: "Report") -> None:
 
     show_output(run)
     show(report.render("text", rows=10, warnings=False) + f"\nReport: {run.path / REPORT}\n")
+    if report.url:
+        show(f"Published: {report.url}\n")
     # The error that follows says these again.
     warn_of(n for n in report.warnings if n.code not in ("benchmark-failed", "incomplete-run"))
 

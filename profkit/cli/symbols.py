@@ -7,7 +7,7 @@ import typer
 
 from profkit.cli.devices import ListFormat, ListFormatOption
 from profkit.cli.groups import option_groups
-from profkit.cli.options import Paths, StoreFolder, viewing
+from profkit.cli.options import Paths, StoreFolder, fetched, viewing
 from profkit.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +22,9 @@ app = typer.Typer(
 
 @app.command()
 def add(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="ELF files or folders.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", parser=fetched, help="ELF files or folders.")
+    ],
     store: StoreFolder = None,
 ) -> None:
     """Copy files into the store. From a folder, only those with symbols and a build id."""

@@ -6,7 +6,7 @@ comparisons take to run. The tests check this module against it.
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from statistics import NormalDist
 
@@ -96,6 +96,7 @@ def _rejected_pairs(n: int, m: int) -> int:
     return int(np.searchsorted(np.cumsum(chance), ALPHA / 2, side="right")) - 1
 
 
+@lru_cache(maxsize=2048)
 def _rank_sums(ranks: tuple[int, ...], drawn: int) -> Floats:
     """The probability of each sum of so many ranks, drawn at random."""
     ways = np.zeros((drawn + 1, sum(ranks) + 1))

@@ -28,6 +28,11 @@ class Report:
         return runs[0].path if len(runs) == 1 else None
 
     @property
+    def url(self) -> str | None:
+        """Where `record` published the run, if it was asked to."""
+        return self._loaded.url
+
+    @property
     def warnings(self) -> list[Notice]:
         """Each has a `code` and a `message`."""
         return list(self._loaded.analysis.profile.warnings)

@@ -18,6 +18,7 @@ DEFAULT_PARENT = Path("traces")
 
 MANIFEST = "run.json"
 REPORT = "report.html"
+SUMMARY = "run-summary.json"
 SYMBOLS = "symbols.json.gz"
 LISTINGS = "listings.json.gz"
 UNWOUND_STACKS = "perf.stacks.gz"

@@ -155,4 +155,6 @@ RUNTIME = Runtime(
     operator_in=_operator_in,
     spinning=re.compile(r"^onnxruntime::concurrency::(SpinPause|.*::(WorkerLoop|EndParallelSec))"),
     review=_review,
+    model_suffixes=(".onnx", ".ort"),
+    backend_in=lambda launch: launch.flag("e") or "cpu",
 )

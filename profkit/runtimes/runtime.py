@@ -125,6 +125,9 @@ class Runtime:
     model: ModelFormat | None = None
     # Amends a saved run's results, of which there is at least one, with what its command shows.
     review: Callable[[Launch, Sequence[Profile]], None] = lambda launch, results: None
+    model_suffixes: tuple[str, ...] = ()
+    # The backend that a command asks for. Empty where only the operators tell.
+    backend_in: Callable[[Launch], str] = lambda launch: ""
 
     @property
     def formats(self) -> list[Format]:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+from tests.benchmarks import dashboard as dashboards
 from tests.benchmarks import dwarf, recordings, traces
 from tests.support.cli import COMMAND
 from tests.support.needs import CACHE
@@ -88,6 +89,13 @@ def symbols():
     row("the same, with Python's start and reading the file", whole, "llvm-symbolizer", theirs)
 
 
+def dashboard():
+    for cases, commits in dashboards.SHAPES:
+        ours, peer = dashboards.commands(FOLDER, cases, commits)
+        name = f"dashboard of {cases:,} cases at {commits:,} commits"
+        compare("parsing the same JSON files", peer, **{name: ours})
+
+
 def agreement():
     print(
         f"\nWithout llvm-symbolizer, {dwarf.agreement(FOLDER):.2%} of inline chains are the same."
@@ -100,7 +108,9 @@ def start():
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
-    benchmarks = {each.__name__: each for each in (samples, spans, symbols, start, agreement)}
+    benchmarks = {
+        each.__name__: each for each in (samples, spans, symbols, dashboard, start, agreement)
+    }
     print("| job | CPU | peak memory | peer | its CPU | ratio |\n|---|--:|--:|---|--:|--:|")
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

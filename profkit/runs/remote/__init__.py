@@ -8,7 +8,14 @@ Nothing is packed, so nothing is unpacked, and a plain web server is enough to f
 """
 
 from profkit.runs.remote.address import is_url
-from profkit.runs.remote.fetching import fetch, fetch_arguments
+from profkit.runs.remote.fetching import fetch, fetch_arguments, published_folders
 from profkit.runs.remote.publishing import check_destination, publish
 
-__all__ = ["check_destination", "fetch", "fetch_arguments", "is_url", "publish"]
+__all__ = [
+    "check_destination",
+    "fetch",
+    "fetch_arguments",
+    "is_url",
+    "publish",
+    "published_folders",
+]

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 FILE, TREE = "sha256", "tree"
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)  # One letter would be a drive.
-_PUBLISHED = re.compile(rf"(.*/({FILE}|{TREE})-([0-9a-f]{{64}}))/+(.+)", re.DOTALL)
+_PUBLISHED = re.compile(rf"(.*/({FILE}|{TREE})-([0-9a-f]{{64}}))(?:/+(.*))?", re.DOTALL)
 _PINNED = re.compile(r"#sha256=([0-9a-fA-F]{64})$")  # As pip has it.
 
 
@@ -38,7 +38,7 @@ class Address(NamedTuple):
         decode = unquote if is_web(url) else str
         if published := _PUBLISHED.fullmatch(path.rstrip("/")):
             parent, kind, sha256, name = published.groups()
-            return Address(url, decode(name), sha256, parent if kind == TREE else "")
+            return Address(url, decode(name or ""), sha256, parent if kind == TREE else "")
         return Address(url, decode(path.rpartition("/")[2]), pinned[1].lower() if pinned else "")
 
     def member(self, name: str) -> str:

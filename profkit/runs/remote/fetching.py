@@ -3,7 +3,7 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,21 +11,29 @@ from profkit.errors import InputError
 from profkit.microbench.cache import location
 from profkit.progress import Progress
 from profkit.runs.remote import tree
-from profkit.runs.remote.address import FILE, TREE, Address, is_url, without_secrets
-from profkit.runs.remote.storage import blocks, file_hash, in_parallel
+from profkit.runs.remote.address import FILE, TREE, Address, is_url, is_web, without_secrets
+from profkit.runs.remote.storage import blocks, explained, file_hash, filesystem, in_parallel
+
+Choice = Callable[[list[str]], Iterable[str]]
 
 _SILENT = Progress()
+_COLLAPSED = re.compile(r"(s3|gs|https?|file):[/\\]")
 _PROGRAM_MAGIC = (b"\x7fELF", b"#!")
 
 
-def fetch(path_or_url: str, sha256: str | None = None, progress: Progress = _SILENT) -> Path:
+def fetch(
+    path_or_url: str, sha256: str | None = None, progress: Progress = _SILENT, choose: Choice = list
+) -> Path:
     """A local path as it is, or a URL's file or folder. A hash, given or in the URL, is checked.
 
     A URL with no hash is downloaded each time, since what it holds may have changed.
+    `choose` picks from the names of a published folder's files those that are needed.
     """
     sha256 = (sha256 or "").lower()
     if not is_url(path_or_url):
         path = Path(path_or_url)
+        if _COLLAPSED.match(path_or_url) and not path.exists():
+            raise InputError(f"{path} has lost a slash. Give a URL as a string, not as a Path.")
         if sha256 and path.is_file() and (found := file_hash(path)) != sha256:
             raise InputError(f"{path} has the SHA-256 {found}, not {sha256}. Correct one of them.")
         return path
@@ -33,11 +41,11 @@ def fetch(path_or_url: str, sha256: str | None = None, progress: Progress = _SIL
     shown = without_secrets(address.url)
     if sha256 and address.sha256 not in ("", sha256):
         raise InputError(f"{shown} names another hash than {sha256}. Correct one of them.")
-    if not tree.is_safe(address.name):
+    if not (tree.is_safe(address.name) or (address.tree and not address.name)):
         raise InputError(f"{shown} does not end in the name of a file or a published folder.")
     try:
         if address.tree:
-            return _fetch_tree(address, progress)
+            return _fetch_tree(address, progress, choose)
         return _fetch_file(address._replace(sha256=sha256 or address.sha256), progress)
     except (OSError, UnicodeError) as error:
         raise InputError(
@@ -73,15 +81,32 @@ def _fetch_file(address: Address, progress: Progress) -> Path:
     return place(got)
 
 
-def _fetch_tree(address: Address, progress: Progress) -> Path:
+def published_folders(base_url: str) -> list[str]:
+    """The URLs of all that `publish` has put there, but for single files."""
+    if is_web(base_url):
+        raise InputError(
+            f"{without_secrets(base_url)} is not a published folder, and a web server cannot be "
+            "listed. Give the URL that they were published to, such as s3://BUCKET/PREFIX."
+        )
+    with explained("list", base_url):
+        system, path = filesystem(base_url)
+        names = [name.rpartition("/")[2] for name in system.ls(path, detail=False)]
+    lists = filter(re.compile(rf"{TREE}-[0-9a-f]{{64}}\.json").fullmatch, sorted(names))
+    return [f"{base_url.rstrip('/')}/{name.removesuffix('.json')}" for name in lists]
+
+
+def _fetch_tree(address: Address, progress: Progress, choose: Choice) -> Path:
     root, shown = location("fetched", (TREE, address.sha256)), without_secrets(address.url)
     if not _holds(listing := root.with_suffix(".json"), address.sha256):
         with _downloaded(f"{address.tree}.json", address.sha256, tree.MAX_LIST_BYTES) as (draft, _):
             _move(draft, listing)
     entries = tree.decode(listing.read_bytes(), shown)
-    wanted = [entry for entry in entries if f"{entry.name}/".startswith(f"{address.name}/")]
+    below = f"{address.name}/" if address.name else ""
+    wanted = [entry for entry in entries if f"{entry.name}/".startswith(below)]
     if not wanted:
         raise InputError(f"cannot fetch {shown}: the published folder has no {address.name}.")
+    chosen = set(choose([entry.name for entry in wanted]))
+    wanted = [entry for entry in wanted if entry.name in chosen]
     if sum(entry.size for entry in wanted) > tree.MAX_BYTES:
         raise InputError(f"{shown} is past the limit of {tree.MAX_BYTES >> 30} GiB. Name a part.")
 
@@ -91,7 +116,7 @@ def _fetch_tree(address: Address, progress: Progress) -> Path:
             _move(draft, root / entry.name)
 
     if missing := [entry for entry in wanted if not _holds(root / entry.name, entry.sha256)]:
-        progress.step(f"Fetching {address.name}", sum(entry.size for entry in missing))
+        progress.step(f"Fetching {address.name or shown}", sum(entry.size for entry in missing))
         in_parallel(download, missing)
     return root / address.name
 

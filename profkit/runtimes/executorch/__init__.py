@@ -74,4 +74,5 @@ RUNTIME = Runtime(
     operator_in=_operator_in,
     model=program.MODEL,
     review=_review,
+    model_suffixes=(".pte",),
 )

@@ -38,4 +38,6 @@ RUNTIME = Runtime(
     operator_in=lambda function: function if dispatches.is_dispatch(function) else None,
     spinning=re.compile(r"^iree_(async_semaphore_multi_wait|processor_yield)$"),
     model=kernels.MODEL,
+    model_suffixes=(".vmfb",),
+    backend_in=lambda launch: (launch.flag("device") or "local-task").partition(":")[0],
 )

@@ -63,11 +63,18 @@ def _operator_in(function: str) -> str | None:
     return _RENAMED.get(namespace, namespace.upper())
 
 
+def _backend_in(launch: Launch) -> str:
+    delegates = ("gpu", "npu", "nnapi", "hexagon", "xnnpack")
+    return next((d for d in delegates if launch.flag(f"use_{d}") in ("", "true", "1")), "cpu")
+
+
 RUNTIME = Runtime(
     "LiteRT",
     files=files.FORMATS,
     consoles=[console.CONSOLE],
     instrument=_instrument,
+    model_suffixes=(".tflite",),
+    backend_in=_backend_in,
     label_span=_label_span,
     operator_in=_operator_in,
     spinning=re.compile(

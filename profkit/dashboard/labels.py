@@ -1,0 +1,80 @@
+"""What a run is a run of: the labels that it was given, and those that its command implies."""
+
+import re
+from collections import Counter
+
+from profkit.analysis.analyzed import Analysis
+from profkit.runs.manifest import Manifest
+from profkit.runtimes import RUNTIMES, Launch
+
+CASE, MODEL_BYTES = "case", "model_bytes"
+DIMENSIONS = (
+    "device",
+    "runtime",
+    "processor",
+    "backend",
+    "precision",
+    "threads",
+    "model",
+    "variant",
+)
+
+_PROCESSORS = {
+    "gpu": re.compile("gpu|vulkan|opencl|metal|cuda", re.IGNORECASE),
+    "npu": re.compile("npu|qnn|hexagon", re.IGNORECASE),
+    "cpu": re.compile("cpu|xnnpack|kernels|local-", re.IGNORECASE),
+}
+_FOLDERS = re.compile(r"[^=,@]*[/\\](?=[^/\\=,]+(?:,|$))")
+
+
+def labels_of(manifest: Manifest, analysis: Analysis) -> dict[str, str]:
+    """A label that was given wins over one that is detected."""
+    labels = {"device": manifest.device.name or manifest.device.serial, CASE: _case(manifest)}
+    if (threads := analysis.profile.setting.get("threads", "")).isdecimal():
+        labels["threads"] = threads
+    labels |= _of_model(manifest, analysis) | manifest.labels
+    for processor, pattern in _PROCESSORS.items():
+        if pattern.search(labels.get("backend", "")):
+            labels.setdefault("processor", processor)
+    return {name: value for name, value in labels.items() if value}
+
+
+def _case(manifest: Manifest) -> str:
+    """The command without the folders of its files, which differ from one checkout to the next."""
+    words = [f"{name}={value}" for name, value in sorted(manifest.env.items())] + manifest.command
+    words = [_without_folders(word, manifest) for word in words]
+    given = [manifest.labels.get(name, "") for name in DIMENSIONS[1:]]
+    given.append(f"cores {','.join(map(str, manifest.cores))}" if manifest.cores else "")
+    return " · ".join(filter(None, [" ".join(words), *given]))
+
+
+def _without_folders(word: str, manifest: Manifest) -> str:
+    """A filter such as `BM_conv/3` only looks like a path."""
+    is_path = word == manifest.command[0] or re.search(r"(^|[=@])[/.~]|\.[a-z]\w*$", word)
+    return _FOLDERS.sub("", word) if is_path else word
+
+
+def _of_model(manifest: Manifest, analysis: Analysis) -> dict[str, str]:
+    launch = Launch(manifest.command, mentions=lambda text: False, results="")
+    sizes = {_file_name(file.device): str(file.size) for file in manifest.pushed}
+    for name in map(_file_name, manifest.command):
+        for runtime in RUNTIMES:
+            if name.lower().endswith(runtime.model_suffixes):
+                return {
+                    "runtime": runtime.name,
+                    "backend": runtime.backend_in(launch) or _busiest_backend(analysis),
+                    "model": name.rpartition(".")[0],
+                    MODEL_BYTES: sizes.get(name, ""),
+                }
+    return {"backend": _busiest_backend(analysis)}
+
+
+def _file_name(word: str) -> str:
+    return re.split(r"[/\\=]", word)[-1]
+
+
+def _busiest_backend(analysis: Analysis) -> str:
+    times: Counter[str] = Counter()
+    for operator in analysis.breakdown.operators:
+        times[operator.label.backend] += operator.self_ns
+    return max(filter(None, times), key=times.__getitem__, default="")

@@ -1,0 +1,87 @@
+"""The few figures of a run that a dashboard needs, saved in it so that no capture is read."""
+
+import json
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from statistics import median
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field
+
+from profkit.analysis.analyzed import Analysis
+from profkit.comparison.series import LARGEST, launch_metrics
+from profkit.dashboard.labels import labels_of
+from profkit.loading import LoadOptions, load_inputs
+from profkit.progress import Progress
+from profkit.runs.folder import SUMMARY, Run
+
+MAX_SUMMARY_BYTES = 16 << 20
+
+_CAUTIONS = ("throttled", "core-migration", "damaged-file", "missing-capture")
+
+
+class Figure(BaseModel):
+    case: str  # The benchmark's own name for it; a run may measure several.
+    name: str
+    unit: str
+    # The median of each launch that counts.
+    launches: list[Annotated[float, Field(gt=-LARGEST, lt=LARGEST)]] = Field(min_length=1)
+
+
+class Summary(BaseModel):
+    format: Literal[1] = 1
+    labels: dict[str, str]
+    serial: str
+    recorded: AwareDatetime
+    commit: str = ""
+    committed: AwareDatetime | None = None
+    failure: str = ""  # A run that failed has no figures.
+    cautions: list[str] = []
+    figures: list[Figure] = []
+
+
+def summarize(run: Run, analysis: Analysis) -> Summary:
+    manifest = run.manifest
+    failure = _failure(run)
+    launches: dict[tuple[str, str, str], list[float]] = {}
+    for metric in [] if failure else launch_metrics(analysis):
+        if values := [value for value in metric.values if abs(value) < LARGEST]:
+            launches.setdefault((metric.case, metric.name, metric.unit), []).append(median(values))
+    cautions = {notice.code for notice in analysis.profile.warnings} & set(_CAUTIONS)
+    if all(launch.profiled for launch in manifest.launches):
+        cautions.add("timed-under-profilers")
+    return Summary(
+        labels=labels_of(manifest, analysis),
+        serial=manifest.device.serial,
+        recorded=manifest.recorded,
+        commit=manifest.git_commit,
+        committed=manifest.committed,
+        failure=failure,
+        cautions=sorted(cautions),
+        figures=[Figure(case=c, name=n, unit=u, launches=x) for (c, n, u), x in launches.items()],
+    )
+
+
+def save_summary(run: Run, analysis: Analysis) -> None:
+    text = json.dumps(summarize(run, analysis).model_dump(), default=datetime.isoformat)
+    run.write(SUMMARY, f"{text}\n".encode())
+
+
+def load_summary(folder: Path) -> Summary:
+    """A run whose summary is missing, damaged or of another version is read whole."""
+    if (path := folder / SUMMARY).is_file() and not path.is_symlink():
+        with suppress(OSError, ValueError, RecursionError), path.open("rb") as file:
+            if (size := path.stat().st_size) <= MAX_SUMMARY_BYTES:
+                return Summary.model_validate(json.loads(file.read(size)))
+    loaded = load_inputs([folder], LoadOptions(source=False), Progress())
+    return summarize(loaded.runs[0], loaded.analysis)
+
+
+def _failure(run: Run) -> str:
+    manifest = run.manifest
+    if manifest.ending.failure:
+        return f"the benchmark {manifest.ending.failure}"
+    if manifest.ending.interrupted:
+        return "it was interrupted"
+    return "" if manifest.complete else manifest.device_error or "the run is incomplete"

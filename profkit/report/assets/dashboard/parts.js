@@ -1,0 +1,73 @@
+// Words, links, columns and controls that the dashboard's views share.
+
+import { axisTitle } from "../lib/chart.js";
+import { h, menu } from "../lib/dom.js";
+import { scaleFor, withUnit } from "../lib/format.js";
+import { state } from "../lib/state.js";
+import { changeOf, choices, isWorse, labelOf, metricUnder, metrics } from "./series.js";
+
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const minute = (seconds) =>
+  new Date(seconds * 1000).toISOString().slice(0, 16).replace("T", " ");
+export const shortName = (run) => run.commit.slice(0, 7) || minute(run.recorded).slice(5);
+
+/** An accuracy of 0.7612 needs more digits than a time does. */
+export function amount(value, { unit }) {
+  const bare = !unit && Math.abs(value) < 1000;
+  return bare ? String(Number(value.toPrecision(4))) : withUnit(value, unit);
+}
+
+export function signed(fraction) {
+  if (!Number.isFinite(fraction)) return "from 0";
+  return `${fraction < 0 ? "−" : "+"}${Math.abs(fraction * 100).toFixed(1)}%`;
+}
+
+export const stepInk = (step, metric) => (isWorse(step, metric) ? "--error" : "--accent");
+export const stepText = (step) => signed(changeOf(step)) + (step.confirmed ? "" : "?");
+export const stepMark = (step, metric) =>
+  h("span", { style: `color: var(${stepInk(step, metric)})` }, stepText(step));
+
+export function reportLink(run, label = shortName(run)) {
+  // In a row that can be chosen, the link is not also a choice.
+  const alone = (event) => event.stopPropagation();
+  const attributes = {
+    href: run.link,
+    style: "color: var(--accent)",
+    onclick: alone,
+    onkeydown: alone,
+  };
+  return run.link ? h("a", attributes, label) : label;
+}
+
+export const openReport = (run) => run?.link && location.assign(run.link);
+
+/** For rows that have a `series`. */
+export const caseColumn = { title: "Case", kind: "name", value: (row) => row.series.name };
+export const labelColumn = (name) => ({
+  title: capitalized(name),
+  kind: name === "device" ? "" : "minor",
+  value: (row) => labelOf(row.series, name),
+});
+export const deviceColumn = choices.has("device") && labelColumn("device");
+
+export const metricColumn = (title, metric, value) => ({
+  title,
+  unit: metric.unit,
+  value,
+  format: (each) => amount(each, metric),
+});
+
+export function metricMenu(name, key, current = metricUnder(key)) {
+  const options = metrics.map(({ id }) => [id, `${name}: ${id}`]);
+  return menu(name, options, current.id, (id) => state.set({ [key]: id }));
+}
+
+/** What to divide a metric's values by, and the axis for the results. */
+export function axisFor(metric, values, remark = "") {
+  const largest = values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  const [divisor, scale] = scaleFor(largest, metric.unit);
+  const unit = ["ns", "bytes", "Hz"].includes(metric.unit)
+    ? scale
+    : `${scale} ${metric.unit}`.trim();
+  return [divisor, { title: axisTitle(`${metric.name}${unit && ` (${unit})`}${remark}`) }];
+}

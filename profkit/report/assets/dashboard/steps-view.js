@@ -1,0 +1,97 @@
+// Every step of the cases that are shown, newest first.
+
+import { card, fill, h, segments } from "../lib/dom.js";
+import { plural } from "../lib/format.js";
+import { state } from "../lib/state.js";
+import { Table } from "../lib/table.js";
+import { RECENT } from "./history-view.js";
+import { amount, caseColumn, deviceColumn, minute, reportLink, stepMark } from "./parts.js";
+import { changeOf, isWorse, metrics, runs, shownSeries } from "./series.js";
+
+const KINDS = [
+  ["", "All"],
+  ["regressed", "Regressed"],
+  ["improved", "Improved"],
+];
+
+function stepRows() {
+  const rows = shownSeries().flatMap((series) =>
+    Object.entries(series.histories).flatMap(([number, history]) =>
+      history.steps.map((step) => ({
+        series,
+        step,
+        metric: metrics[number],
+        verdict: isWorse(step, metrics[number]) ? "regressed" : "improved",
+        before: runs[history.runs[step.at - 1]],
+        after: runs[history.runs[step.at]],
+      })),
+    ),
+  );
+  return rows.sort((a, b) => b.after.time - a.after.time);
+}
+
+const level = (title, side) => ({
+  title,
+  kind: "minor",
+  value: ({ step }) => step[side],
+  format: (value, { metric }) => amount(value, metric),
+});
+const report = (title, side) => ({
+  title,
+  value: (row) => row[side].commit,
+  cell: (row) => reportLink(row[side]),
+});
+
+const columns = [
+  { title: "Time (UTC)", kind: "minor", value: ({ after }) => minute(after.time) },
+  caseColumn,
+  deviceColumn,
+  { title: "Metric", value: ({ metric }) => metric.id },
+  level("From", "before"),
+  level("To", "after"),
+  {
+    title: "Change",
+    value: ({ step }) => changeOf(step),
+    format: (_, row) => stepMark(row.step, row.metric),
+  },
+  {
+    title: "Verdict",
+    value: ({ step, verdict }) => verdict + (step.confirmed ? "" : ", unconfirmed"),
+  },
+  report("Before", "before"),
+  report("After", "after"),
+];
+
+function showHistory({ series, metric, step }) {
+  const old = series.histories[metric.number].runs.length - step.at >= RECENT;
+  state.set({ view: "history", case: series.id, metric: metric.id, runs: old ? "all" : "" });
+}
+
+function create() {
+  const table = new Table("Steps", showHistory);
+  const [heading, controls] = [h("span"), h(".group")];
+  const note = h(
+    "p.note",
+    "An unconfirmed step is in the newest runs, and may yet prove to be a stray run.",
+  );
+
+  function update() {
+    const kind = state.get("steps");
+    const rows = stepRows().filter(({ verdict }) => !kind || verdict === kind);
+    fill(heading, plural(rows.length, "step"));
+    fill(
+      controls,
+      segments("Kind", KINDS, kind, (steps) => state.set({ steps })),
+      table.copyButton,
+    );
+    note.hidden = rows.every(({ step }) => step.confirmed);
+    table.show({
+      columns,
+      rows,
+      empty: "No metric has moved by more than its threshold and its noise.",
+    });
+  }
+  return { element: card(heading, controls, table.element, note), update };
+}
+
+export const stepsView = { id: "steps", title: "Steps", create };
