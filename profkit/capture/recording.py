@@ -159,7 +159,7 @@ def _profiler_failure(setup: Setup, run: Run, outcome: Outcome) -> str:
 
 
 def _manifest(setup: Setup, tuning: dict[str, str]) -> Manifest:
-    commit, committed = _git_commit()
+    commit, committed = git_commit()
     manifest = Manifest(
         command=list(setup.command),
         env=dict(setup.options.env),
@@ -180,7 +180,7 @@ def _manifest(setup: Setup, tuning: dict[str, str]) -> Manifest:
     return manifest
 
 
-def _git_commit() -> tuple[str, datetime | None]:
+def git_commit() -> tuple[str, datetime | None]:
     with suppress(OSError, subprocess.SubprocessError):
         command = ["git", "rev-list", "--timestamp", "--max-count=1", "HEAD", "--"]
         time, name = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).split()

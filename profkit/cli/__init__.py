@@ -15,14 +15,17 @@ from profkit import __version__
 from profkit.cli import (
     ab,
     compare,
+    dashboard,
     devices,
     doctor,
     export,
     include,
     model,
     op,
+    publish,
     record,
     report,
+    suite,
     symbols,
 )
 from profkit.errors import ProfkitError
@@ -45,6 +48,9 @@ app.command()(report.report)
 app.command()(export.export)
 app.command()(compare.compare)
 app.command()(ab.ab)
+app.add_typer(suite.app, name="suite")
+app.command()(dashboard.dashboard)
+app.command()(publish.publish)
 app.add_typer(symbols.app, name="symbols")
 app.command()(include.include)
 app.command()(devices.devices)

@@ -80,6 +80,11 @@ def read_methods(model: Path) -> list[dict[int, SpanLabel]]:
     return [_instructions(plans.take(slice(n, n + 1))) for n in range(len(plans))]
 
 
+def read_backends(model: Path) -> set[str]:
+    """The delegates that any method calls on."""
+    return set(Tables.root(_without_weights(model)).tables(_PLANS).tables(_DELEGATES).strings(0))
+
+
 def _without_weights(model: Path) -> bytes:
     with model.open("rb") as file:
         head = file.read(_EXTENDED_HEADER.size).ljust(_EXTENDED_HEADER.size)

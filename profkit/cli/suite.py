@@ -1,0 +1,238 @@
+"""`profkit suite plan`, `run`, `merge` and `schema`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from profkit.cli.groups import option_groups
+from profkit.cli.options import Words, pairs, viewing
+from profkit.errors import InputError
+
+if TYPE_CHECKING:
+    from profkit.loading import LoadOptions
+    from profkit.suite.cases import Part
+    from profkit.suite.requests import Request
+    from profkit.suite.result import Result
+
+app = typer.Typer(
+    help="Build and run many models on many phones, from one file.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+SuiteFile = Annotated[Path, Argument(metavar="FILE", help="The suite, in TOML.")]
+Output = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="DIR", help="The result. Default: a new folder in traces/."),
+]
+Force = Annotated[bool, Option("--force", help="Replace the result in --output.")]
+BaselineSource = Annotated[
+    str | None,
+    Option("--baseline", metavar="DIR|URL", help="An earlier result. A regression exits with 1."),
+]
+Publish = Annotated[
+    str | None, Option("--publish", metavar="URL", help="Upload the result, and print its URL.")
+]
+
+
+class PlanFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    GITHUB = "github"
+    BUILDKITE = "buildkite"
+
+
+def requesting(
+    preset: Annotated[Words, Option(metavar="NAME", help="Only this preset's cases.")] = None,
+    case: Annotated[Words, Option(metavar="PATTERN", help="Only the ids that match.")] = None,
+    model: Annotated[
+        Words, Option(metavar="NAME=PATH|URL", help="Only this model's cases, with another file.")
+    ] = None,
+    binary: Annotated[str | None, Option(metavar="PATH|URL", help="Another {binary}.")] = None,
+    values: Annotated[
+        Words, Option("--set", metavar="NAME=VALUE", help="Override one of the suite's `vars`.")
+    ] = None,
+    trusted_only: Annotated[
+        bool,
+        Option(
+            "--trusted-only",
+            envvar="PROFKIT_TRUSTED_ONLY",
+            help="Run no code but the suite's own: refuse --binary, --set and risky models.",
+        ),
+    ] = False,
+) -> "Request":
+    from profkit.suite.requests import Request
+
+    models, variables = pairs(model, "--model", "NAME=URL"), pairs(values, "--set", "NAME=VALUE")
+    return Request(preset or [], case or [], models, binary, variables, trusted_only)
+
+
+def parting(
+    target: Annotated[
+        Words, Option(metavar="NAME", help="The part for this one of the suite's `devices`.")
+    ] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="The I-th of N even parts.")] = None,
+) -> "Part":
+    from profkit.suite.cases import Part
+
+    return Part.parse(target or [], shard)
+
+
+@app.command()
+@option_groups(request=requesting, part=parting)
+def plan(
+    file: SuiteFile,
+    request: "Request",
+    part: "Part",
+    format: Annotated[
+        PlanFormat, Option(case_sensitive=False, help="Commands, or a CI system's jobs.")
+    ] = PlanFormat.TEXT,
+) -> None:
+    """Print the cases and their commands, or a GitHub Actions matrix or Buildkite pipeline.
+
+    Example: profkit suite plan examples/suites/iree.toml --preset pull-request
+    """
+    from profkit.cli.console import show, shown_progress
+    from profkit.suite import plans
+    from profkit.suite.requests import requested_cases
+
+    with shown_progress(log=False) as progress:
+        cases = requested_cases(file, request, progress)
+    if part.shards > 1 and format in (PlanFormat.GITHUB, PlanFormat.BUILDKITE):
+        raise InputError(
+            "a CI plan makes its own shards. Drop --shard, and set a device's `shards`."
+        )
+    cases = part.of(cases)
+    match format:
+        case PlanFormat.TEXT:
+            show(plans.as_commands(cases))
+        case PlanFormat.JSON:
+            show(plans.as_json(cases))
+        case PlanFormat.GITHUB:
+            show(plans.github_matrix(cases))
+        case PlanFormat.BUILDKITE:
+            show(plans.buildkite_pipeline(cases, [file.as_posix(), *request.arguments()]))
+
+
+@app.command()
+@option_groups(request=requesting, part=parting, view=viewing)
+def run(
+    file: SuiteFile,
+    request: "Request",
+    part: "Part",
+    view: "LoadOptions",
+    device: Annotated[
+        Words,
+        Option(
+            "--device", "-d", metavar="SERIAL", help="A serial, or `local`. Default: every phone."
+        ),
+    ] = None,
+    output: Output = None,
+    force: Force = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Keep what --output has measured, unless it has changed.")
+    ] = False,
+    compile_only: Annotated[bool, Option("--compile-only", help="Use no device.")] = False,
+    baseline: BaselineSource = None,
+    publish: Publish = None,
+) -> None:
+    """Compile the cases, run them on the attached phones in parallel, and write the result.
+
+    Example: profkit suite run examples/suites/demo.toml -d local -o demo
+    """
+    from profkit.cli.console import shown_progress
+    from profkit.runs.folder import new_folder
+    from profkit.runs.remote import check_destination
+    from profkit.suite.gating import Baseline
+    from profkit.suite.requests import requested_cases
+    from profkit.suite.result import check_folder
+    from profkit.suite.running import SuiteOptions, SuiteRun
+    from profkit.suite.summary import write_outputs
+
+    if resume and (force or not output):
+        raise InputError("--resume goes on with a result, so it needs -o, and no --force.")
+    publish = publish and check_destination(publish)
+    if output:
+        check_folder(output, force or resume, "--resume to go on with it, or --force to replace it")
+    with shown_progress() as progress:
+        cases = requested_cases(file, request, progress)
+        base = Baseline.open(baseline, output, progress) if baseline else None
+        folder = output or new_folder(file.stem)
+        options = SuiteOptions(part, view, device or [], resume, compile_only)
+        running = SuiteRun(cases, folder, options, progress)
+        try:
+            running.run()
+            if base:
+                base.judge(running.result, folder, view, progress)
+        finally:
+            write_outputs(running.result, folder)
+    _conclude(running.result, folder, publish)
+
+
+@app.command()
+@option_groups(view=viewing)
+def merge(
+    parts: Annotated[
+        list[str], Argument(metavar="PART...", help="Results, their URLs, or a folder of them.")
+    ],
+    view: "LoadOptions",
+    output: Output = None,
+    force: Force = False,
+    baseline: BaselineSource = None,
+    publish: Publish = None,
+) -> None:
+    """Join the parts that --target and --shard made into one result.
+
+    Example: profkit suite merge parts -o result --baseline nightly
+    """
+    from profkit.cli.console import shown_progress
+    from profkit.runs.folder import new_folder
+    from profkit.runs.remote import check_destination, fetch
+    from profkit.suite.gating import Baseline
+    from profkit.suite.merging import find_parts, merge_parts
+    from profkit.suite.result import check_folder
+    from profkit.suite.summary import write_outputs
+
+    publish = publish and check_destination(publish)
+    if output:
+        check_folder(output, force)
+    with shown_progress() as progress:
+        base = Baseline.open(baseline, output, progress) if baseline else None
+        found = find_parts([fetch(part, progress=progress) for part in parts])
+        folder = output or new_folder("suite")
+        result = merge_parts(found, folder)
+        if base:
+            base.judge(result, folder, view, progress)
+        write_outputs(result, folder)
+    _conclude(result, folder, publish)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of suite files, for an editor.
+
+    Example: profkit suite schema > suite.schema.json
+    """
+    from profkit.cli.console import show
+    from profkit.suite.schema import json_schema
+
+    show(json_schema())
+
+
+def _conclude(result: "Result", folder: Path, base_url: str | None) -> None:
+    from profkit.cli.console import show, shown_progress
+    from profkit.runs.remote import publish
+    from profkit.suite.result import PAGE
+    from profkit.suite.summary import as_summary
+
+    show(f"{as_summary(result, markdown=False)}\nReport: {folder / PAGE}\n")
+    if base_url:
+        with shown_progress() as progress:
+            url = publish(folder, base_url, progress)
+        show(f"Published: {url}\n")
+    result.raise_for_errors(folder)
+    if any(case.fails_gate for case in result.cases):
+        raise typer.Exit(1)

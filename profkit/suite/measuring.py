@@ -1,0 +1,71 @@
+"""Recording one case on one device."""
+
+import math
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from profkit.capture.device import last_line
+from profkit.comparison.series import launch_metrics
+from profkit.errors import BenchmarkError, DeviceError, InputError
+from profkit.loading import LoadOptions
+from profkit.model.profile import Metric
+from profkit.progress import Progress
+from profkit.runs.folder import STDERR
+from profkit.suite.building import Built
+from profkit.suite.phones import Phone
+from profkit.suite.result import Figure, Outcome, Status
+from profkit.workflow import raise_for_ending, record_runs
+
+
+def measure(
+    planned: Outcome,
+    built: Built,
+    phone: Phone,
+    run_folder: Path,
+    view: LoadOptions,
+    progress: Progress,
+) -> Outcome:
+    """A failure of the case or of the phone is returned, not raised."""
+    outcome = planned.model_copy(
+        update={"device": phone.info, "status": Status.FAILED, "message": ""}
+    )
+    started = time.monotonic()
+    shutil.rmtree(run_folder, ignore_errors=True)
+    try:
+        options = replace(built.options, device=phone.info.serial)
+        ((run, loaded),) = record_runs([(built.command, run_folder)], options, view, progress)
+        outcome.warnings = sorted({notice.code for notice in loaded.analysis.profile.warnings})
+        raise_for_ending(run)
+        metrics = launch_metrics(loaded.analysis)
+        # Google Benchmark exits with 0 even when a benchmark fails.
+        outcome.message = next((f"{m.case}: {m.error}" for m in metrics if m.error), "")
+        if not outcome.message:
+            outcome.status, outcome.figures = Status.MEASURED, _figures(metrics)
+    except BenchmarkError as error:
+        outcome.message = f"{_without_path(error)}\n{last_line(run.last_output(STDERR))}".strip()
+    except DeviceError as error:
+        outcome.status, outcome.message = Status.DEVICE_ERROR, _without_path(error)
+    except (InputError, OSError) as error:
+        outcome.message = str(error)
+    outcome.seconds = round(time.monotonic() - started, 1)
+    return outcome
+
+
+def _without_path(error: Exception) -> str:
+    """The folder will move, and the page links to it anyway."""
+    return str(error).partition(" What was captured is in")[0]
+
+
+def _figures(metrics: Sequence[Metric]) -> list[Figure]:
+    launches: dict[tuple[str, str, str], list[list[float]]] = {}
+    for case, name, unit, values, _ in metrics:
+        if finite := list(filter(math.isfinite, values)):
+            launches.setdefault((case, name, unit), []).append(finite)
+    return [
+        Figure(case=case, name=name, unit=unit, values=[*map(median, own)] if own[1:] else own[0])
+        for (case, name, unit), own in launches.items()
+    ]

@@ -1,0 +1,66 @@
+"""Joining the parts of a suite that ran on several machines."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from profkit.errors import InputError
+from profkit.suite.result import CASES, DATA, Outcome, Result, Status, clear_folder
+
+
+def find_parts(folders: Sequence[Path]) -> list[Path]:
+    """A folder of results stands for all of them, as a CI system downloads them."""
+    parts = []
+    for folder in folders:
+        inside = sorted(path.parent for path in folder.glob(f"*/{DATA}"))
+        parts += [folder] if (folder / DATA).is_file() or not inside else inside
+    return parts
+
+
+def merge_parts(parts: Sequence[Path], output: Path) -> Result:
+    """Of a case that several parts have, the most telling outcome counts, and then the last."""
+    if any(part.resolve().is_relative_to(output.resolve()) for part in parts):
+        raise InputError(f"{output} is or holds one of the parts. Give -o another folder.")
+    results = {part: Result.open(part) for part in parts}
+    for field in ("name", "git_commit"):
+        if len(found := {getattr(each, field) for each in results.values()} - {""}) > 1:
+            raise InputError(
+                f"the parts differ in {field}: {', '.join(sorted(found))}. Merge only the parts of "
+                "one run; `profkit dashboard` shows several."
+            )
+    rank = list(Status).index
+    best: dict[str, tuple[Outcome, Path]] = {}
+    for part, result in results.items():
+        for case in result.cases:
+            if case.id not in best or rank(case.status) >= rank(best[case.id][0].status):
+                best[case.id] = case, part
+
+    first = min(results.values(), key=lambda result: result.recorded.timestamp())
+    notes = list(dict.fromkeys(note for result in results.values() for note in result.notes))
+    cases = [case for case, _ in best.values()]
+    merged = Result(
+        name=first.name,
+        recorded=first.recorded,
+        git_commit=first.git_commit,
+        notes=notes,
+        cases=cases,
+    )
+    for case in merged.having(Status.ELSEWHERE):
+        case.status, case.message = Status.MISSING, "The part that should hold it was not merged."
+    clear_folder(output)
+    merged.save(output)
+    for case, part in best.values():
+        case.judgement = None
+        if case.device:
+            _copy_run(part.resolve() / CASES / case.id, output / CASES / case.id)
+    return merged
+
+
+def _copy_run(run: Path, target: Path) -> None:
+    """Without its links, which could bring a file of this machine into what gets published."""
+
+    def links(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if Path(folder, name).is_symlink()]
+
+    if run.is_dir() and run.resolve() == run:
+        shutil.copytree(run, target, ignore=links)

@@ -1,0 +1,218 @@
+"""What a suite file may hold. Each field's docstring becomes its help in the JSON Schema."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from profkit.capture.options import DEFAULT_FREQUENCY, DEFAULT_TIMEOUT, CallGraph, Profiler
+from profkit.comparison.rules import FailOn, Rules, Threshold
+from profkit.errors import InputError
+from profkit.suite.names import unknown
+
+FORMAT_VERSION = 1
+
+
+def _check_threshold(text: str) -> str:
+    try:
+        Threshold.parse(text)
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    return text
+
+
+Thresholds = list[Annotated[str, AfterValidator(_check_threshold)]]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, fields: Any) -> Any:
+        for key in fields if isinstance(fields, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return fields
+
+
+class Selector(Table):
+    """Chooses the cases that match one entry of every list given. Entries may hold wildcards."""
+
+    models: list[str] = []
+    variants: list[str] = []
+    runs: list[str] = []
+    devices: list[str] = []
+    runners: list[str] = []
+    backends: list[str] = []
+    precisions: list[str] = []
+    tags: list[str] = []
+
+
+class Layer(Table):
+    """What one table adds to each case that it is part of."""
+
+    flags: list[str] = []
+    """For the compiler, in place of {flags}."""
+    args: list[str] = []
+    """For the benchmark, in place of {args}."""
+    vars: dict[str, str | int | float] = {}
+    """Placeholders of your own."""
+    env: dict[str, str] = {}
+    """The benchmark's environment."""
+    tags: list[str] = []
+    """For presets and `only` to choose by."""
+    thresholds: Thresholds = []
+    """As in `gate`, and overriding it."""
+    cores: str | None = None
+    """big, little, prime, or numbers such as 4-7."""
+    binary: str | None = None
+    """The path or URL that {binary} stands for."""
+    push: list[str] = []
+    """More files and folders for the phone."""
+    depends: list[str] = []
+    """Files and folders that the compiler reads though no word of its command names them."""
+
+
+class Requests(Table):
+    """The models that a runner takes from strangers, under --trusted-only."""
+
+    format: Literal["pte", "tflite"]
+    """What the file must be. Only formats that can be shown to hold no native code are offered."""
+    urls: list[Annotated[str, Field(pattern=r"^[a-z0-9]+://[^/]+/(.*/)?$")]] = Field(min_length=1)
+    """The folders that it may come from. Each ends with a slash."""
+
+
+class Runner(Layer):
+    """How one runtime's models are compiled and benchmarked."""
+
+    command: list[str] = Field(min_length=1)
+    """The benchmark, word by word. No shell reads it."""
+    compile: list[str] = []
+    """Run on the host first. It must write {output}."""
+    output: str = Field(default="compiled", pattern=r"^\w[\w.-]*$")
+    """The file name of {output}."""
+    version: list[str] | None = None
+    """Prints what identifies the compiler. Default: the compiler with --version."""
+    requests: Requests | None = None
+
+
+class Model(Layer):
+    """A model file."""
+
+    source: str
+    """A path from this file's folder, or a URL."""
+    sha256: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{64}$")
+    """What the file must hash to."""
+    runner: str | None = None
+    """Needed when there are several."""
+    precision: str = "fp32"
+    inputs: list[str] = []
+    """A word that holds {inputs} is repeated for each."""
+
+
+class Variant(Layer):
+    """A way to build."""
+
+    extends: str | None = None
+    """A variant whose settings, tags and `only` come before these."""
+    only: Selector = Selector()
+
+
+class Run(Layer):
+    """A way to run."""
+
+    backend: str = "cpu"
+    processor: Literal["cpu", "gpu"] = "cpu"
+    threads: int | None = Field(default=None, ge=1)
+    """The value of {threads}."""
+    launches: int = Field(default=5, ge=0)
+    """Unprofiled launches, for timing, besides the profiled one."""
+    profiler: Profiler = Profiler.AUTO
+    frequency: int = Field(default=DEFAULT_FREQUENCY, ge=1)
+    call_graph: CallGraph = CallGraph.DWARF
+    timeout: float = Field(default=DEFAULT_TIMEOUT, ge=0, lt=10**6)
+    """Seconds for one launch; 0 is no limit."""
+    cool_below: float | None = Field(default=None, allow_inf_nan=False)
+    """Degrees Celsius to wait for before a launch."""
+    fixed_performance: bool = False
+    lock_clocks: bool = False
+    compile_only: bool = False
+    """Compile, and need no device."""
+    only: Selector = Selector()
+
+
+class Device(Layer):
+    """A kind of phone. It must match each of model, soc, abi, gpu and android that is given."""
+
+    local: bool = False
+    """This is the host itself, `-d local`, and no phone."""
+    model: str | list[str] = []
+    """As in ro.product.model, in any letter case, with wildcards."""
+    soc: str | list[str] = []
+    """As in ro.soc.model, or else ro.board.platform."""
+    abi: str | None = None
+    """One that it runs, such as arm64-v8a. Also the value of {abi}."""
+    gpu: str | list[str] = []
+    """The family: adreno, mali, powervr."""
+    android: str | None = Field(default=None, pattern=r"^(>=|<=)?[0-9]{1,3}$")
+    """A major version: "14", ">=12" or "<=13"."""
+    backends: dict[str, Layer] = {}
+    """What it adds to the runs of one backend."""
+    labels: list[str] = []
+    """Of the CI machines that have it attached."""
+    shards: int = Field(default=1, ge=1, le=256)
+    """How many CI jobs share its cases."""
+    only: Selector = Selector()
+
+
+class Gate(Table):
+    """How cases are judged against a baseline. The words are those of `profkit compare`."""
+
+    thresholds: Thresholds = []
+    """Such as "5%", "5%,0.2ms" or "load_time=10%"."""
+    metrics: list[str] = []
+    """What decides the verdict. Default: latency."""
+    fail_on: list[FailOn] = []
+    """What fails the gate besides a regression."""
+
+    def rules(self) -> Rules:
+        return Rules.parse(self.thresholds, self.metrics, fail_on=self.fail_on)
+
+
+class Suite(Table):
+    """A profkit suite. Its cases are its models, by its variants, by its runs, by its devices."""
+
+    format: Literal[1]
+    """The version of this file's format."""
+    name: str = ""
+    """Default: the file's name."""
+    runners: dict[str, Runner] = Field(min_length=1)
+    models: dict[str, Model] = Field(min_length=1)
+    variants: dict[str, Variant] = Field({"default": Variant()}, min_length=1)
+    runs: dict[str, Run] = Field({"default": Run()}, min_length=1)
+    devices: dict[str, Device] = Field({"phone": Device()}, min_length=1)
+    presets: dict[str, Selector] = {}
+    """Named choices of cases, for --preset."""
+    gate: Gate = Gate()
+
+
+def json_schema() -> str:
+    """For editors. TOML has no null, and titles would only repeat the keys."""
+
+    def tidy(node: Any, named: bool = False) -> Any:
+        if isinstance(node, list):
+            return [tidy(each) for each in node]
+        if not isinstance(node, dict):
+            return node
+        if named:
+            return {name: tidy(each) for name, each in node.items()}
+        if {"type": "null"} in node.get("anyOf", ()):
+            node |= node.pop("anyOf")[0]
+        if not isinstance(node.get("default"), str | int | float):
+            node.pop("default", None)
+        node.pop("title", None)
+        return {key: tidy(each, key in ("properties", "$defs")) for key, each in node.items()}
+
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | tidy(Suite.model_json_schema()), indent=2) + "\n"

@@ -1,0 +1,131 @@
+"""A suite's result for people: a table for a terminal or a job summary, and the index page."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from profkit.comparison.rules import Verdict
+from profkit.model.profile import PEAK_MEMORY
+from profkit.report.html.document import document
+from profkit.report.tables import Table, as_markdown, as_text, escape_markdown, printable
+from profkit.report.units import quantity
+from profkit.runs.folder import REPORT
+from profkit.suite import records
+from profkit.suite.result import (
+    CASES,
+    COMPARISONS,
+    JUNIT,
+    PAGE,
+    RECORDS,
+    SUMMARY,
+    Outcome,
+    Result,
+    Status,
+)
+
+MAX_ROWS = 500  # GitHub drops a job summary of over 1 MiB.
+_LONGEST_MESSAGE = 400
+_WORST_FIRST = [
+    *(Status.FAILED, Status.DEVICE_ERROR, Status.MISSING),
+    *list(Verdict)[::-1],
+    *(Status.MEASURED, Status.COMPILED, Status.SKIPPED),
+]
+
+
+def write_outputs(result: Result, folder: Path) -> None:
+    result.save(folder)
+    outputs = {
+        PAGE: document(result.name, "suite/main.js", lambda: _page(result, folder), charts=False),
+        SUMMARY: as_summary(result, markdown=True),
+        JUNIT: records.junit(result),
+        RECORDS: records.pytorch_v3(result),
+    }
+    for name, text in outputs.items():
+        (folder / name).write_bytes(text.encode(errors="replace"))
+
+
+def as_summary(result: Result, markdown: bool) -> str:
+    cases = _worst_first(result)
+    shown = [case for case in cases if markdown or case.status is not Status.SKIPPED][:MAX_ROWS]
+    rows = [
+        [
+            case.id,
+            _word(case),
+            quantity(case.latency, "ns"),
+            "" if (change := _change(case)) is None else f"{change:+.1%}",
+            quantity(case.size, "bytes"),
+            _remark(case)[:_LONGEST_MESSAGE] if markdown else "",
+        ]
+        for case in shown
+    ]
+    rest = f"{len(cases) - len(shown):,} more are in {PAGE}." if len(shown) < len(cases) else ""
+    headings = ["case", "result", ">latency", ">change", ">size", "note"]
+    tables = [Table("Cases", headings, rows, rest)] if rows else []
+    counts = ", ".join(f"{n:,} {word}" for word, n in Counter(map(_word, cases)).items())
+    title = f"{result.name}: {counts or 'no case in this part'}"
+    if not markdown:
+        gate = [f"{c.id}: {_remark(c)}" for c in cases if c.fails_gate]
+        blocks = [
+            printable(title),
+            as_text(_about(result), tables, []).strip(),
+            *map(printable, gate),
+        ]
+        return "\n\n".join(filter(None, blocks)) + "\n"
+    notes = "".join(f"\n{escape_markdown(note)}\n" for note in result.notes)
+    return f"## {escape_markdown(title)}\n\n{as_markdown(_about(result), tables, [])}{notes}"
+
+
+def _about(result: Result) -> dict[str, str]:
+    judged = [case.judgement for case in result.cases if case.judgement]
+    gate = "failed" if any(each.failures for each in judged) else "passed"
+    compared = sum(each.verdict is not None for each in judged)
+    facts = {
+        "Commit": result.git_commit[:12],
+        "Baseline": result.baseline,
+        "Gate": result.baseline and f"{gate}; {compared} of {len(judged)} cases compared",
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def _worst_first(result: Result) -> list[Outcome]:
+    own = (case for case in result.cases if case.status is not Status.ELSEWHERE)
+    return sorted(own, key=lambda case: _WORST_FIRST.index(_word(case)))
+
+
+def _word(case: Outcome) -> Status | Verdict:
+    return (case.judgement and case.judgement.verdict) or case.status
+
+
+def _change(case: Outcome) -> float | None:
+    return case.judgement.change if case.judgement else None
+
+
+def _remark(case: Outcome) -> str:
+    if case.judgement and (case.fails_gate or _word(case) is not Verdict.UNCHANGED):
+        return case.judgement.explanation
+    return case.message
+
+
+def _page(result: Result, folder: Path) -> dict[str, Any]:
+    def link(path: str) -> str | None:
+        return path if (folder / path).is_file() else None
+
+    cases = [
+        {
+            "id": case.id,
+            "labels": case.labels,
+            "word": _word(case),
+            "remark": _remark(case),
+            "phone": case.device and f"{case.device.name} ({case.device.serial})",
+            "latency": case.latency,
+            "change": _change(case),
+            "size": case.size,
+            "memory": max((x.median for x in case.figures if x.name == PEAK_MEMORY), default=None),
+            "warnings": case.warnings,
+            "report": link(f"{CASES}/{case.id}/{REPORT}"),
+            "comparison": link(f"{COMPARISONS}/{case.id}.html"),
+        }
+        for case in _worst_first(result)
+    ]
+    about = {"Recorded": f"{result.recorded:%Y-%m-%d %H:%M %Z}"} | _about(result)
+    return {"name": result.name, "about": about, "notes": result.notes, "cases": cases}
