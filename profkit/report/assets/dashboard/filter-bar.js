@@ -35,7 +35,8 @@ export function filterBar() {
   fill(
     menus,
     dimensions.map(filterMenu),
-    shown < series.length && button(chip, clear, { class: "chip", title: "Clear the filters" }),
+    shown < series.length &&
+      button(chip, clear, { class: "chip", "aria-label": `${chip}: clear the filters` }),
   );
   return element;
 }
