@@ -79,11 +79,14 @@ def iree_benchmark_module(machine=HOST):
     return _wheel("iree-base-runtime", machine) / "iree/_runtime_libs/iree-benchmark-module"
 
 
+def iree_compile():
+    return _wheel("iree-base-compiler", HOST) / "iree/compiler/_mlir_libs/iree-compile"
+
+
 def compile_iree_module(folder, *flags, machine=HOST):
-    compiler = _wheel("iree-base-compiler", HOST) / "iree/compiler/_mlir_libs/iree-compile"
     (folder / "model.mlir").write_text(_IREE_PROGRAM)
     _run(
-        compiler,
+        iree_compile(),
         *("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"),
         *(f"--iree-llvmcpu-target-triple={machine}-linux-gnu", "--iree-llvmcpu-target-cpu=generic"),
         *(*flags, folder / "model.mlir", "-o", folder / "model.vmfb"),
