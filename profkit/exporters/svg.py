@@ -36,7 +36,7 @@ def write(analysis: Analysis, file: BinaryIO) -> None:
     if not events or not events[0].weight.any():
         raise InputError("a flame graph needs samples, and this input has none.")
     event = events[0]
-    total = tree.total_weights(tree.self_weights(event.stack, event.weight))
+    total = tree.nodes.subtree_sums(tree.self_weights(event.stack, event.weight))
     boxes = list(_lay_out(tree, total))
     width = _WIDTH + 2 * _MARGIN
     height = _HEADING + (max(box.depth for box in boxes) + 1) * _ROW + _MARGIN

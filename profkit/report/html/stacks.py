@@ -105,6 +105,6 @@ class PageTree:
         tree = self._analysis.tree
         share = np.zeros(len(tree.nodes))
         for event in self._analysis.profile.events:
-            total = tree.total_weights(tree.self_weights(event.stack, event.weight.clip(1)))
+            total = tree.nodes.subtree_sums(tree.self_weights(event.stack, event.weight.clip(1)))
             share = np.maximum(share, total / max(total[ROOT], 1))
         return share
