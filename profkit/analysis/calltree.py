@@ -40,13 +40,6 @@ class CallTree:
         """Per node, the weight of the samples that end there."""
         return sum_by(self.node_of_stack[stack], weight, len(self.nodes))
 
-    def total_weights(self, self_weights: Ints) -> Ints:
-        """Per node, the weight of its whole subtree."""
-        total = self_weights.copy()
-        for level in reversed(list(self.nodes.levels())):
-            np.add.at(total, self.nodes.parent[level], total[level].copy())
-        return total
-
     def function_times(self, stack: Ids, weight: Ints) -> list[FunctionTime]:
         """Every function that the given samples touch, by falling self time.
 
@@ -79,7 +72,7 @@ class CallTree:
     @cached_property
     def _is_first_call(self) -> Mask:
         """Per node, whether none of its ancestors is the same function."""
-        size = self.total_weights(np.ones(len(self.nodes), np.int64))
+        size = self.nodes.subtree_sums(np.ones(len(self.nodes), np.int64))
         preorder = np.zeros(len(self.nodes), np.int64)
         for level in self.nodes.levels():
             parent = self.nodes.parent[level]

@@ -67,13 +67,13 @@ def _keep_time(profile: Profile, start: float | None, end: float | None) -> None
     whole = profile.time_range()
     if whole is None or any(event.time is None for event in profile.events):
         raise InputError("this input has no timestamps, so a time range cannot be applied to it.")
-    low = whole[0] + (start or 0) * 1e9
-    high = np.inf if end is None else whole[0] + end * 1e9
+    low, high = (start or 0) * 1e9, np.inf if end is None else end * 1e9
+    origin = whole[0]  # Subtracted first, since a float cannot hold a timestamp exactly.
     if not low < high:
         raise InputError("the time range is empty: its end must come after its start.")
 
     def inside(first: Ints, last: Ints) -> Mask:
-        return np.logical_and(first >= low, last <= high)
+        return np.logical_and(first - origin >= low, last - origin <= high)
 
     spans, schedule = profile.spans, profile.schedule
     profile.events = [e.take(inside(e.time, e.time)) for e in profile.events if e.time is not None]

@@ -5,11 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from shlex import join
 
 from profkit.capture.device import Device
 from profkit.capture.options import CallGraph
+from profkit.capture.perfstream import stream_for_unwinding
 from profkit.capture.sampler import Sampler
 from profkit.errors import DeviceError
 from profkit.progress import Progress
@@ -61,18 +64,21 @@ class Perf(Sampler):
         if not (sampling and sampling.call_graph == CallGraph.DWARF and samples.exists()):
             return
         progress.step("Unwinding stacks")
-        with (
-            subprocess.Popen(
-                [self.program, "script", "-i", str(samples.absolute()), *PERF_SCRIPT_OPTIONS],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | {"DEBUGINFOD_URLS": ""},
-            ) as script,
-            gzip.open(run.path / UNWOUND_STACKS, "wb", compresslevel=3) as stacks,
-        ):
-            assert script.stdout
-            shutil.copyfileobj(script.stdout, stacks)
+        with tempfile.TemporaryFile() as text, samples.open("rb") as file:
+            command = [self.program, "script", "-i", "-", *PERF_SCRIPT_OPTIONS]
+            env, pipe = os.environ | {"DEBUGINFOD_URLS": ""}, subprocess.PIPE
+            # If perf gives up, the stacks are reported as never unwound.
+            with (
+                suppress(BrokenPipeError),
+                subprocess.Popen(
+                    command, stdin=pipe, stdout=text, stderr=subprocess.DEVNULL, env=env
+                ) as script,
+            ):
+                assert script.stdin
+                script.stdin.writelines(stream_for_unwinding(file))
+            text.seek(0)
+            with gzip.open(run.path / UNWOUND_STACKS, "wb", compresslevel=3) as stacks:
+                shutil.copyfileobj(text, stacks)
 
     def _may_support(self, event: str) -> bool:
         """`perf record` would silently count the clock in place of cycles."""

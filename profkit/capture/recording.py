@@ -126,7 +126,7 @@ def _launch(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -> None:
     manifest.launches.append(launch)
     if not only_timed:
         manifest.device_error = manifest.device_error or _profiler_failure(setup, run, outcome)
-        if setup.sampler:
+        if setup.sampler and not outcome.stages.get("sampler"):
             setup.sampler.finish(run, progress)
 
 

@@ -13,10 +13,9 @@ from profkit.comparison.rules import Rules, Verdict
 from profkit.comparison.series import Pair, Status, pair_up
 from profkit.comparison.verdicts import Change
 from profkit.errors import InputError
-from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, Metric, Notice
+from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP, Metric, Notice
 
 STARTUP_OVERHEAD = "startup_overhead"
-WARMUP = "warmup"
 NOT_JUDGED = "N/A"
 
 

@@ -28,7 +28,7 @@ def with_common_roots(tree: PairedTree) -> PairedTree:
     the two runs' stacks would then have no node in common.
     """
     functions, nodes, *weights = tree
-    totals = [_subtree_sums(nodes, own) for own in weights]
+    totals = [nodes.subtree_sums(own) for own in weights]
     frame = nodes.frame.copy()
     replacements: list[tuple[int, ...]] = [(number,) for number in range(len(functions))]
     for cut, whole in (totals, totals[::-1]):
@@ -43,10 +43,3 @@ def with_common_roots(tree: PairedTree) -> PairedTree:
     joined, moved = replace(nodes, frame=frame).rewrite(replacements)
     base, new = (sum_by(moved, own, len(joined)) for own in weights)
     return PairedTree(functions, joined, base, new)
-
-
-def _subtree_sums(nodes: StackTable, own: Ints) -> Ints:
-    sums = own.copy()
-    for level in reversed(list(nodes.levels())):
-        np.add.at(sums, nodes.parent[level], sums[level].copy())
-    return sums

@@ -13,6 +13,7 @@ LATENCY = "latency"
 """The metric that holds a benchmark's wall time per inference, in ns."""
 LOAD_TIME = "load_time"
 FIRST_INFERENCE = "first_inference"
+WARMUP = "warmup"  # The mean of the warm-up inferences.
 PEAK_MEMORY = "peak_memory"
 
 

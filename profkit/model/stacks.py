@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from profkit.model.columns import NONE, Ids, Interner, Mask, Rows, ids, ranges, sorted_order
+from profkit.model.columns import NONE, Ids, Interner, Ints, Mask, Rows, ids, ranges, sorted_order
 
 ROOT = 0
 """The empty stack."""
@@ -75,6 +75,13 @@ class StackTable:
             frames[position] = self.frame[stacks]
             stacks, position = self.parent[stacks], position - 1
         return frames, lengths
+
+    def subtree_sums(self, own: Ints) -> Ints:
+        """Per stack, the sum of `own` over it and every stack that starts with it."""
+        sums = own.copy()
+        for level in reversed(list(self.levels())):
+            np.add.at(sums, self.parent[level], sums[level].copy())
+        return sums
 
     def outermost(self, value_of_frame: Ids) -> Ids:
         """Per stack, the value nearest the root that is not NONE."""

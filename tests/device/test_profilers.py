@@ -9,7 +9,7 @@ import pytest
 
 import profkit as api
 from tests.support.cli import profkit, report_json, warning_codes
-from tests.support.programs import ARM64, PROGRAMS, TINY_MODEL, build, strip
+from tests.support.programs import ARM64, HOST, PROGRAMS, TINY_MODEL, build, strip
 
 
 def totals(event):
@@ -60,6 +60,16 @@ def test_stacks_reach_main(target, call_graph, flag):
     assert not (report.path / "trace.pftrace").exists()
 
 
+def test_local_stacks_pass_through_libc_wherever_the_shell_before_had_it(subject_for):
+    """Each of these processes has an even chance of being loaded above its parent's libc."""
+    script = 'for n in 1 2 3 4 5 6 7 8; do "$0" burn 100; done'
+
+    report = api.record(["sh", "-c", script, subject_for(HOST)], device="local")
+
+    total = totals(report.to_dict()["events"][0])
+    assert total["_start"] >= total["burn"] > 0
+
+
 def test_c_code_whose_only_unwind_table_was_stripped_unwinds_through_its_twin(phone):
     flags = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fomit-frame-pointer"]
     twin = build(PROGRAMS / "subject.c", Path("twin"), *flags, target=ARM64)
@@ -72,7 +82,7 @@ def test_c_code_whose_only_unwind_table_was_stripped_unwinds_through_its_twin(ph
 
 
 def test_a_saved_run_can_be_symbolized_later(subject_for):
-    twin = shutil.copy(subject_for(""), "twin")
+    twin = shutil.copy(subject_for(HOST), "twin")
     profkit("record", "-d", "local", "-o", "run", strip(twin, Path("subject")), "burn", 300)
     before = report_json("run")
 

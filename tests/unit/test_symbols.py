@@ -199,6 +199,17 @@ def test_without_a_build_id_a_namesake_is_used_with_a_warning(built, tmp_path):
     assert messages(report, "unverified-symbols")
 
 
+def test_a_kernel_image_is_shifted_to_where_it_was_loaded(built, tmp_path):
+    vmlinux, loaded_at = shutil.copy(built("not PIE"), tmp_path / "vmlinux"), 2**64 - 2**31
+    text = int(re.search(r"\.text +PROGBITS +(\w+)", run("readelf", "-SW", vmlinux))[1], 16)
+    ip = loaded_at + function_bounds(vmlinux, "tally")[0] - text
+    records = [mmap("[kernel.kallsyms]", loaded_at, 2**20, kernel=True), sample(ip, kernel=True)]
+    data = tmp_path / "perf.data"
+    data.write_bytes(perf_data(records, build_ids={"[kernel.kallsyms]": build_id(vmlinux)}))
+
+    assert outermost(data, vmlinux)[0] == [TALLY]
+
+
 def test_the_store_is_filled_used_listed_and_pruned(built, tmp_path):
     binary = built("x86-64")
     data = tally_recording(binary, tmp_path)

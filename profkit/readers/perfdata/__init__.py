@@ -46,11 +46,13 @@ def read(file: BinaryIO, unwound: Iterable[str] = ()) -> Profile:
         history = [(NONE, each) for each in binaries.symbol_map(pid)] + processes.mappings[pid]
         path[rows] = resolver.add_process(history, raw.chain[rows], moment[rows])
 
+    not_unwound = decoder.not_unwound
     paths, path_of_sample = read_unwound(unwound, binaries.by_path(processes))
     if paths:
         keys = zip(raw.tid.tolist(), raw.time.tolist(), strict=True)
         better = ids(path_of_sample.get(key, NONE) for key in keys)
         path = np.where(better == NONE, path, better + resolver.add_paths(paths))
+        not_unwound = int((better == NONE).sum())
 
     profile = Profile(parents=processes.parents, about=describe(features))
     profile.clock = header.attrs[0].clock if header.attrs else ""
@@ -58,7 +60,7 @@ def read(file: BinaryIO, unwound: Iterable[str] = ()) -> Profile:
     profile.locations = binaries.locations()
     profile.threads, thread = _threads(raw, moment, processes)
     profile.events = build_events(raw, stack_of_path[path], thread, decoder, sideband)
-    warn_of_gaps(profile, sideband, len(raw), 0 if paths else decoder.not_unwound)
+    warn_of_gaps(profile, sideband, len(raw), not_unwound)
     return profile
 
 

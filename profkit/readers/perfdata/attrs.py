@@ -86,14 +86,17 @@ class Attr:
     branch_flags: int
     user_registers: int
     clock_id: int
+    raw: bytes
     ids: list[int] = field(default_factory=list)
 
     @staticmethod
     def parse(data: bytes) -> "Attr":
         # The struct has grown over the years; fields that an older writer lacks are zero.
         values = struct.unpack_from("<I4xQQQQQ24xQQ4xi", data.ljust(96, b"\0"))
-        kind, config, period, fields, read_format, *rest = values
-        return Attr(kind, config, period, Field(fields), Read(read_format), *rest)
+        kind, config, period, fields, read, flags, branches, registers, clock = values
+        return Attr(
+            kind, config, period, Field(fields), Read(read), flags, branches, registers, clock, data
+        )
 
     @property
     def key(self) -> tuple[int, int]:

@@ -115,11 +115,9 @@ class RecordStream:
             case Record.TRACING_DATA if len(payload) <= 8:  # Old simpleperf's has its data inside.
                 return int.from_bytes(payload[:4], "little")
             case Record.COMPRESSED | Record.COMPRESSED2 if not self._nested:
-                if kind == Record.COMPRESSED2:  # Sized, because it is padded.
-                    payload = payload[8 : 8 + int.from_bytes(payload[:8], "little")]
                 if self._unpacker is None:
                     self._unpacker = _Unpacker(self)
-                self._unpacker.add(payload)
+                self._unpacker.add(compressed_bytes(kind, payload))
             case Record.SPLIT:
                 self._pieces.append(payload)
             case Record.SPLIT_END:
@@ -135,6 +133,12 @@ class RecordStream:
 
     def nested(self) -> "RecordStream":
         return RecordStream(self._on_samples, self._on_record, nested=True)
+
+
+def compressed_bytes(kind: int, payload: bytes) -> bytes:
+    if kind == Record.COMPRESSED2:  # Sized, because it is padded.
+        return payload[8 : 8 + int.from_bytes(payload[:8], "little")]
+    return payload
 
 
 class _Unpacker:

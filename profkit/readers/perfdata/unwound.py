@@ -4,8 +4,8 @@ Linux perf, unlike simpleperf, unwinds only when reporting and needs the binarie
 run therefore keeps the result beside its perf.data:
 
     4021  8317.204118305:
-                11d9 (/home/me/bench)
-               2724a (/usr/lib/libc.so.6)
+                11d9 main (/home/me/bench)
+               27249 [unknown] (/usr/lib/libc.so.6)
 
 A user frame is a file offset, already moved into the call instruction.
 """
@@ -16,10 +16,14 @@ from functools import cache
 
 from profkit.model.columns import Interner
 
-PERF_SCRIPT_OPTIONS = ("--fields=tid,time,ip,dso", "--ns", "--no-inline", "--max-stack=1024")
+# perf prints symbols for a piped file whether asked or not. Mangled, they hold no spaces.
+PERF_SCRIPT_OPTIONS = (
+    *("--fields=tid,time,ip,sym,dso", "--ns"),
+    *("--no-demangle", "--no-inline", "--max-stack=1024"),
+)
 
 _SAMPLE = re.compile(r"\s*(-?\d+)\s+(\d+)\.(\d{9}):")
-_FRAME = re.compile(r"\s*([0-9a-f]{1,16}) \((.*)\)$")
+_FRAME = re.compile(r"\s*([0-9a-f]{1,16}) .*? \((.*)\)$")
 
 
 def read_unwound(

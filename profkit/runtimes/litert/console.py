@@ -3,7 +3,15 @@
 import re
 from statistics import multimode
 
-from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, PEAK_MEMORY, Metric, Profile
+from profkit.model.profile import (
+    FIRST_INFERENCE,
+    LATENCY,
+    LOAD_TIME,
+    PEAK_MEMORY,
+    WARMUP,
+    Metric,
+    Profile,
+)
 from profkit.runtimes.figures import CASE, NUMBER
 from profkit.runtimes.litert.nodes import Graph, Node, totals
 from profkit.runtimes.runtime import Console
@@ -15,12 +23,14 @@ _FIGURES = (
     (LATENCY, "ns", 1e3, r"timings in us: .{0,200}Inference(?: \(avg\))?: ({})"),
     (LOAD_TIME, "ns", 1e3, r"timings in us: .{0,200}Init: ({})"),
     (FIRST_INFERENCE, "ns", 1e3, r"timings in us: .{0,200}First inference: ({})"),
+    (WARMUP, "ns", 1e3, r"timings in us: .{0,200}Warmup \(avg\): ({})"),
     ("load_memory", "bytes", _MB, r"\(MB\): init=({})"),
     ("memory", "bytes", _MB, r"\(MB\): init=\S{1,20} overall=({})"),
     (PEAK_MEMORY, "bytes", _MB, r"via periodic monitoring: ({})"),
     (LATENCY, "ns", 1e6, r"Inference \(avg\):\s+({}) ms"),
     (LOAD_TIME, "ns", 1e6, r"Model initialization:\s+({}) ms"),
     (FIRST_INFERENCE, "ns", 1e6, r"Warmup \(first\):\s+({}) ms"),
+    (WARMUP, "ns", 1e6, r"Warmup \(avg\):\s+({}) ms"),
     ("load_memory", "bytes", _MB, r"Init footprint:\s+({}) MB"),
     ("memory", "bytes", _MB, r"Overall footprint:\s+({}) MB"),
     (PEAK_MEMORY, "bytes", _MB, r"Peak memory:\s+({}) MB"),

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any, BinaryIO
 
-from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, Metric, Profile
+from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP, Metric, Profile
 from profkit.readers.format import Format
 from profkit.readers.text import json_head, read_json
 from profkit.runtimes.figures import CASE, number
@@ -30,7 +30,12 @@ _PROTO = re.compile(
     rb"(\n.[ -~]{0,127})?[\x12\x1a]%b\n%b\n.[ -~]{0,127}\x10" % (_LENGTH, _LENGTH), re.DOTALL
 )
 
-_JSON_FIGURES = {LATENCY: "avg_ms", LOAD_TIME: "init_ms", FIRST_INFERENCE: "warmup_first_ms"}
+_JSON_FIGURES = {
+    LATENCY: "avg_ms",
+    LOAD_TIME: "init_ms",
+    FIRST_INFERENCE: "warmup_first_ms",
+    WARMUP: "warmup_avg_ms",
+}
 
 
 @cache

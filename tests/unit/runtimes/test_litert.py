@@ -76,6 +76,7 @@ def test_litert_benchmark_gives_its_timings(name):
         "latency": pytest.approx(wanted["avg_ms"]),
         "load_time": pytest.approx(wanted["init_ms"]),
         "first_inference": pytest.approx(wanted["warmup_first_ms"]),
+        "warmup": pytest.approx(wanted["warmup_avg_ms"]),
     }
 
 
@@ -92,6 +93,7 @@ def test_benchmark_model_gives_timings_and_memory(tmp_path):
         "latency": (4e6,),
         "load_time": (12e6,),
         "first_inference": (9e6,),
+        "warmup": (5000.5e3,),
         "load_memory": (2.5 * 2**20,),
         "memory": (8 * 2**20,),
     }
