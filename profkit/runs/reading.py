@@ -65,8 +65,10 @@ def _captures(run: Run, summary: Profile) -> Iterator[Profile]:
 def _keep_benchmark(profile: Profile, pid: int) -> None:
     """Drop the launching shell's samples, and whatever other processes wrote into the trace."""
     shell = profile.parents.get(pid)
+    helpers = {child for child, parent in profile.parents.items() if parent == shell} - {pid}
     pids = np.array([*(thread.pid for thread in profile.threads), NONE])
-    profile.events = [event.take(pids[event.thread] != shell) for event in profile.events]
+    is_shell = np.array([each == shell or each in helpers for each in pids.tolist()])
+    profile.events = [event.take(~is_shell[event.thread]) for event in profile.events]
 
     family = {pid, *(int(p) for event in profile.events for p in np.unique(pids[event.thread]))}
     while born := {child for child, parent in profile.parents.items() if parent in family} - family:
