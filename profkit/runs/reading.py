@@ -31,7 +31,8 @@ def read_run(run: Run) -> Profile:
     profile.about = summary.about
 
     if manifest.pid is not None:
-        _keep_benchmark(profile, manifest.pid)
+        _drop_launcher(profile, manifest.pid, pinned=bool(manifest.cores))
+        _drop_strangers(profile, manifest.pid)
     for binary in profile.binaries():
         binary.path = stable_path(manifest, binary.path)
     _warn_of_silent_sources(profile, run)
@@ -62,14 +63,23 @@ def _captures(run: Run, summary: Profile) -> Iterator[Profile]:
                 summary.warn("damaged-file", str(error))
 
 
-def _keep_benchmark(profile: Profile, pid: int) -> None:
-    """Drop the launching shell's samples, and whatever other processes wrote into the trace."""
+def _drop_launcher(profile: Profile, pid: int, pinned: bool) -> None:
+    """The samples of the shell and its helpers, and those from before the benchmark's exec."""
     shell = profile.parents.get(pid)
-    helpers = {child for child, parent in profile.parents.items() if parent == shell} - {pid}
-    pids = np.array([*(thread.pid for thread in profile.threads), NONE])
-    is_shell = np.array([each == shell or each in helpers for each in pids.tolist()])
-    profile.events = [event.take(~is_shell[event.thread]) for event in profile.events]
+    launchers = {shell, *(child for child, of in profile.parents.items() if of == shell)} - {pid}
+    is_launcher = np.array([thread.pid in launchers for thread in profile.threads], np.bool_)
+    is_own = np.array([thread.pid == pid for thread in profile.threads], np.bool_)
+    started = max(profile.execs.get(pid, [])[: 1 + pinned], default=0)  # taskset is an exec too.
+    profile.events = [
+        event.take(~is_launcher[event.thread] & ~(is_own[event.thread] & (event.time < started)))
+        for event in profile.events
+        if event.time is not None
+    ]
 
+
+def _drop_strangers(profile: Profile, pid: int) -> None:
+    """What other processes wrote into the trace."""
+    pids = np.array([*(thread.pid for thread in profile.threads), NONE])
     family = {pid, *(int(p) for event in profile.events for p in np.unique(pids[event.thread]))}
     while born := {child for child, parent in profile.parents.items() if parent in family} - family:
         family |= born

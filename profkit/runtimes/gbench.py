@@ -38,6 +38,7 @@ class Row(NamedTuple):
     cpu_ns: float = 0
     counters: dict[str, float] = {}  # noqa: RUF012 (never changed)
     error: str = ""
+    coarse: bool = False  # Whether printing may have moved `real_ns` by more than 1%.
 
 
 def read_rows(text: str, profile: Profile) -> list[Row]:
@@ -66,6 +67,12 @@ def add_metrics(profile: Profile, rows: Sequence[Row]) -> None:
                 "Only the mean of each case's repetitions was reported, so its noise is unknown. "
                 "Run without --benchmark_report_aggregates_only.",
             )
+        if any(row.coarse for row in runs):
+            profile.warn(
+                "rounded-times",
+                f"The console rounds the time of {case} by more than 1%. Use the file that "
+                "--benchmark_out=FILE writes, or give the case a smaller unit.",
+            )
         error = next((row.error for row in own if row.error), "")
         if runs or error:
             latencies = tuple(row.real_ns for row in runs)
@@ -79,7 +86,8 @@ def _other_metrics(case: str, runs: Sequence[Row]) -> Iterator[Metric]:
     for name in dict.fromkeys(name for row in runs for name in row.counters):
         values = tuple(row.counters[name] for row in runs if name in row.counters)
         counted = name.removesuffix("_per_second")
-        yield Metric(case, name, "" if counted == name else f"{counted}/s", values)
+        unit = "" if counted == name else f"{counted}/s"
+        yield Metric(case, f"{name}_counter" if name == LATENCY else name, unit, values)
 
 
 def _json_rows(records: list[dict[str, Any]]) -> Iterator[Row]:
@@ -147,6 +155,7 @@ def _console_row(line: str) -> Row | None:
         float(real) * NANOSECONDS[real_unit],
         float(cpu) * NANOSECONDS[cpu_unit],
         {name: float(value) * _SI[prefix] for name, value, prefix in counters},
+        coarse=float(real) < 0.05,  # It has three decimals.
     )
 
 

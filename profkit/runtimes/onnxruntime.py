@@ -19,6 +19,7 @@ from profkit.runtimes.runtime import Instrumentation, Launch, Runtime
 _SIGNATURE = re.compile(r'"(session_initialization|model_loading_(uri|array|proto)|model_run)"')
 _CATEGORY = re.compile(r'"cat"\s*:\s*"Session"')
 _KERNEL_TIME = "_kernel_time"
+_SHAPES = ("input_type_shape", "output_type_shape")
 _RUN = SpanLabel("model_run", Role.INFERENCE)
 _PERF_TEST = "onnxruntime_perf_test"
 _COMPUTE = re.compile(r"onnxruntime::(?:\w+::)?(\w+)(?:<[^()]*>)?::Compute(?:\(|$)")
@@ -34,9 +35,16 @@ def _matches(head: bytes) -> bool:
 
 def _read(file: BinaryIO) -> Profile:
     events, whole = read_json(file)
+    events = [event for event in objects(events) if event.get("ph") == "X"]
+    calls: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for event in events:
+        calls.setdefault(_identity(event), []).append(_node_arguments(event))
+    labels, threads = Interner[SpanLabel](), Interner[Thread]()
+    label_of = {
+        (name, kind): labels[_label(name, kind, own)] for (name, kind), own in calls.items()
+    }
     # An event is written when it ends, so the outer of two with equal times comes last.
-    events = [event for event in reversed(objects(events)) if event.get("ph") == "X"]
-    labels, threads, nodes = Interner[SpanLabel](), Interner[Thread](), _Nodes()
+    events.reverse()
 
     def thread_of(event: dict[str, Any]) -> int:
         pid, tid = ids(int(number(event.get(key, NONE))) for key in ("pid", "tid")).tolist()
@@ -44,7 +52,7 @@ def _read(file: BinaryIO) -> Profile:
 
     profile = Profile()
     profile.spans = Spans(
-        ids(labels[nodes.label(event)] for event in events),
+        ids(label_of[_identity(event)] for event in events),
         ids(map(thread_of, events)),
         ints(round(number(event.get("ts")) * 1000) for event in events),
         ints(round(number(event.get("dur")) * 1000) for event in events),
@@ -56,35 +64,33 @@ def _read(file: BinaryIO) -> Profile:
     return profile
 
 
-class _Nodes:
-    """Gives a node one label, even if its shapes change from call to call."""
+def _node_arguments(event: dict[str, Any]) -> dict[str, Any]:
+    """Empty for an event that is no node's."""
+    args = event.get("args")
+    return args if event.get("cat") == "Node" and isinstance(args, dict) else {}
 
-    def __init__(self) -> None:
-        self._labels: dict[tuple[str, str], SpanLabel] = {}
 
-    def label(self, event: dict[str, Any]) -> SpanLabel:
-        name, args = str(event.get("name", "")), event.get("args")
-        if (
-            event.get("cat") != "Node"
-            or not name.endswith(_KERNEL_TIME)
-            or not isinstance(args, dict)
-        ):
-            return _RUN if name == _RUN.name else SpanLabel(name, Role.OTHER)
-        kind = str(args.get("op_name", ""))
-        if (name, kind) not in self._labels:
-            inputs, outputs = (_shapes(args.get(f"{s}_type_shape")) for s in ("input", "output"))
-            backend = str(args.get("provider", "")).removesuffix("ExecutionProvider")
-            # A provider that compiles part of the graph runs it as one node, named after itself.
-            compiled = "ExecutionProvider_" in name
-            self._labels[name, kind] = SpanLabel(
-                name.removesuffix(_KERNEL_TIME),
-                Role.DELEGATE if compiled else Role.OPERATOR,
-                kind,
-                signature(inputs, outputs),
-                backend,
-                _flops(kind, inputs, outputs),
-            )
-        return self._labels[name, kind]
+def _identity(event: dict[str, Any]) -> tuple[str, str]:
+    return str(event.get("name", "")), str(_node_arguments(event).get("op_name", ""))
+
+
+def _label(name: str, kind: str, calls: list[dict[str, Any]]) -> SpanLabel:
+    """A node has one label, even if its shapes change from call to call."""
+    first = calls[0]
+    if not first or not name.endswith(_KERNEL_TIME):
+        return _RUN if name == _RUN.name else SpanLabel(name, Role.OTHER)
+    inputs, outputs = (_shapes(first.get(key)) for key in _SHAPES)
+    fixed = all(call.get(key) == first.get(key) for call in calls for key in _SHAPES)
+    # A provider that compiles part of the graph runs it as one node, named after itself.
+    compiled = "ExecutionProvider_" in name
+    return SpanLabel(
+        name.removesuffix(_KERNEL_TIME),
+        Role.DELEGATE if compiled else Role.OPERATOR,
+        kind,
+        ("" if fixed else "at first ") + signature(inputs, outputs),
+        str(first.get("provider", "")).removesuffix("ExecutionProvider"),
+        _flops(kind, inputs, outputs) if fixed else 0,
+    )
 
 
 def _shapes(typed: object) -> list[list[int]]:

@@ -1,6 +1,7 @@
 """Reading runtimes' results, and their real tools, fetched once by package name."""
 
 import json
+import os
 import platform
 import shutil
 import subprocess
@@ -141,11 +142,14 @@ def _debian_packages(architecture, *names):
 
 @contextmanager
 def _whole_or_absent(folder):
-    partial = folder.with_name(f"{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
+    partial = folder.with_name(f"{folder.name}.{os.getpid()}.partial")
     partial.mkdir(parents=True)
-    yield partial
-    partial.rename(folder)
+    try:
+        yield partial
+        if not folder.exists():  # Tests that run beside these may have fetched it too.
+            partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def _run(*command, cwd=None):
