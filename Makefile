@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint bench
+.PHONY: demo test test-phone test-host quick lint bench
 
 demo: .venv/profkit
 	$(BIN)/python examples/demo.py
 
+# The phone's tests mostly wait for it, so the others run beside them.
 test: lint .venv/export
-	$(BIN)/pytest
+	$(MAKE) -j2 --keep-going --output-sync test-phone test-host
+
+test-phone: .venv/dev
+	$(BIN)/pytest -q --durations=10 -m phone
+
+test-host: .venv/dev
+	$(BIN)/pytest -q --durations=10 -m "not phone"
 
 quick: lint
 	$(BIN)/pytest -q -m "not phone and not slow" tests/unit
@@ -26,6 +33,10 @@ bench: .venv/dev
 	$(BIN)/pip install -q -e .
 	touch $@
 
-.venv/dev .venv/export: .venv/%: .venv/profkit
-	$(BIN)/pip install -q -e ".[$*]"
+.venv/dev: .venv/profkit
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+.venv/export: .venv/dev
+	$(BIN)/pip install -q --no-compile -e ".[export]"
 	touch $@

@@ -29,6 +29,7 @@ from profkit.capture.device import (
 from profkit.errors import DeviceError
 
 SILENCE_TIMEOUT = 30.0
+_OLDEST_SDK = 26  # The first with sha256sum.
 _PACKET = struct.Struct("<BI")  # Of the shell protocol, version 2.
 _STDIN, _EXIT = 0, 3
 _SYNC_BLOCK = 64 << 10
@@ -54,8 +55,9 @@ class AdbDevice(Device):
         self._server = server
         self._adb = _Client(server).device(serial)
         with _connected(serial):
-            if "shell_v2" not in self._adb.get_features().split(","):
-                raise DeviceError(f"{serial} is too old: profkit needs Android 7 or later.")
+            features = self._adb.get_features().split(",")
+        if "shell_v2" not in features or 0 < self.info.sdk < _OLDEST_SDK:
+            raise DeviceError(f"{serial} is too old: profkit needs Android 8 or later.")
 
     def start(self, command: str) -> Process:
         return _Shell(self.serial, self._open(f"shell,v2,raw:{command}"))

@@ -5,7 +5,6 @@ and the shell ends with the connection. On its way out, and for a crashed predec
 in, the shell undoes the changes that `tuning` has noted.
 """
 
-import getpass
 import os
 import socket
 import threading
@@ -63,7 +62,7 @@ def _acquire(device: Device, timeout: float, progress: Progress) -> Process:
         home=quote(device.home),
         lock=_LOCAL_LOCK if device.is_local else "lock",
         undo=UNDO_SCRIPT,
-        owner=quote(f"{getpass.getuser()}@{socket.gethostname()}, pid {os.getpid()}"),
+        owner=quote(f"pid {os.getpid()} on {socket.gethostname()}"),
         patience="" if device.is_local else f"-t {_PATIENCE}",
     )
     deadline, announced = time.monotonic() + timeout, False

@@ -52,6 +52,8 @@ class Perf(Sampler):
         dwarf = sampling.call_graph == CallGraph.DWARF
         clock = ["-k", sampling.clock] if sampling.clock else []
         call_graph = ["--call-graph", f"dwarf,{_STACK_BYTES}" if dwarf else "fp"]
+        # Recent kernels refuse an ordinary user even the empty kernel half of a call chain.
+        call_graph += ["--user-callchains"] if sampling.user_only else []
         return [*call_graph, *clock, *self._tuning, *_NO_SIDE_EFFECTS, "--sample-cpu"]
 
     def complaint(self, log: str) -> str:

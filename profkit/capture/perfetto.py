@@ -40,14 +40,15 @@ class Tracing:
 
 
 def plan_tracing(device: Device, custom: Path | None, timeout: float) -> Tracing | None:
-    """None if the device has no perfetto."""
+    """None if the device has no perfetto that will do."""
     config = _parse(custom)
-    if device.is_local:
+    # Android 9's perfetto prints no pid to stop it by.
+    if device.is_local or 0 < device.info.sdk < 29:
         return None
     usage = device.shell("command -v perfetto >/dev/null || exit 127; perfetto --help 2>&1")
     if usage.status == 127:
         return None
-    if device.info.sdk in (28, 29):  # Its daemons may be off there.
+    if device.info.sdk == 29:  # Its daemons may be off there.
         device.shell(
             '[ "$(getprop persist.traced.enable)" = 1 ] || setprop persist.traced.enable 1'
         )

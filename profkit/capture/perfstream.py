@@ -14,9 +14,9 @@ import zstandard
 
 from profkit.readers.perfdata.header import MAGIC, read_header
 from profkit.readers.perfdata.records import Record, compressed_bytes
+from profkit.readers.perfdata.sideband import COMM_IS_EXEC
 
 _HEADER = struct.Struct("<IHH")
-_COMM_IS_EXEC = 1 << 13
 _USER_DATA = 2 | 1 << 13
 _WHOLE_USER_SPACE = struct.pack("<QQQ16s", 0, 1 << 56, 0, b"[unmapped]")
 
@@ -31,7 +31,7 @@ def stream_for_unwinding(file: BinaryIO) -> Iterator[bytes]:
     for kind, misc, payload in _unpacked(_records(file, header.data_end)):
         if kind < Record.ATTR or kind == Record.FINISHED_ROUND:
             yield _record(kind, misc, payload)
-        if kind == Record.COMM and misc & _COMM_IS_EXEC:
+        if kind == Record.COMM and misc & COMM_IS_EXEC:
             thread, trailer = payload[:8], payload[len(payload) - trailer_size :]
             yield _record(Record.MMAP, _USER_DATA, thread + _WHOLE_USER_SPACE + trailer)
 

@@ -84,6 +84,7 @@ def _launch_safely(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -
         if manifest.ending.interrupted or not manifest.launches:
             raise
         manifest.ending = manifest.ending.model_copy(update={"interrupted": True})
+        manifest.complete = True  # The launches that it lists are all there.
     finally:
         run.save()
     return not (manifest.device_error or manifest.ending.failure or manifest.ending.interrupted)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from shlex import quote
+from shlex import join, quote
 
 from profkit import runtimes
 from profkit.capture.device import Device
@@ -55,11 +55,6 @@ class Setup:
     def work(self) -> str | None:
         return None if self.device.is_local else f"{self.folder}/work"
 
-    @property
-    def pinning(self) -> list[str]:
-        """toybox's taskset takes only a mask, and only without `0x`."""
-        return ["taskset", f"{sum(1 << core for core in self.cores):x}"] if self.cores else []
-
     def job(self, profiled: bool = True) -> tuple[Job, runtimes.Instrumentation]:
         folder = f"{self.folder}/{secrets.token_hex(3)}"
         extra = runtimes.Instrumentation("")
@@ -74,10 +69,11 @@ class Setup:
             sampler = self.sampler.command(self.sampling, f"{folder}/out/{SAMPLES}")
         job = Job(
             folder,
-            [*self.pinning, *extra.apply(self.staging.command)],
+            extra.apply(self.staging.command),
             self.work,
             env,
             self.options.timeout,
+            self.cores,
             sampler,
             self.tracing if profiled else None,
             runtimes.MAPS_FILE if extra.snapshot_maps and sampler else "",
@@ -140,9 +136,7 @@ def _prepare_tracing(setup: Setup) -> None:
         else f"{device.serial} has no perfetto"
     )
     if options.profiler is Profiler.PERFETTO or (asked and not device.is_local):
-        raise DeviceError(
-            f"{lack}. It comes with Android 9 and later; use `--profiler simpleperf`."
-        )
+        raise DeviceError(f"{lack}. It needs Android 10 and later; use `--profiler simpleperf`.")
     message = f"{lack}; fell back to samples alone. Operators marked with profkit.h still show."
     setup.notices.append(Notice("no-perfetto", message))
 
@@ -164,6 +158,9 @@ def _push_and_probe(setup: Setup, finder: Finder, progress: Progress) -> None:
             simpleperf.symfs = f"{folder}/symfs"
             files |= {f"{simpleperf.symfs}/{name}": path for name, path in aids.items()}
 
+    if setup.staging.folders:
+        names = (f"{setup.work}/{name}" for name in setup.staging.folders)
+        device.run(join(["mkdir", "-p", *names]), "make a folder")
     setup.pushed = push_files(device, files, progress)
     if device.is_local and (program := setup.staging.program) and os.access(program, os.R_OK):
         setup.pushed = [describe_file(program, str(program.resolve()))]

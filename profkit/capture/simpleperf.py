@@ -33,7 +33,8 @@ class Simpleperf(Sampler):
     def options(self, sampling: Sampling) -> list[str]:
         clock = ["--clockid", sampling.clock] if sampling.clock else []
         symfs = ["--symfs", self.symfs] if self.symfs else []
-        return ["--call-graph", sampling.call_graph, *clock, *symfs]
+        kernel = ["--no-dump-kernel-symbols"] if sampling.user_only else []
+        return ["--call-graph", sampling.call_graph, *clock, *symfs, *kernel]
 
     def complaint(self, log: str) -> str:
         return "; ".join(re.findall(r"^simpleperf [EF] .*?\] (.*?)\.?$", log, re.MULTILINE))

@@ -23,6 +23,7 @@ class Staging:
     command: list[str]  # As the device will run it.
     program: Path | None = None  # On the host; None for one that is already on the device.
     files: dict[str, Path] = field(default_factory=dict)  # By path below the working folder.
+    folders: list[str] = field(default_factory=list)  # Likewise; they may be empty.
     notes: list[str] = field(default_factory=list)
 
 
@@ -56,7 +57,7 @@ def stage(
         if is_elf(path) and Elf.read(path).abi in device.info.abis:
             for name, library in needed_libraries(path, [*extra, *hints]).items():
                 stager.files.setdefault(name, library)
-    return Staging([first, *arguments], program, stager.files, stager.notes)
+    return Staging([first, *arguments], program, stager.files, stager.folders, stager.notes)
 
 
 class _Stager:
@@ -64,6 +65,7 @@ class _Stager:
         self._work = work
         self._names: dict[Path, str] = {}  # Of files and folders, by absolute path.
         self.files: dict[str, Path] = {}
+        self.folders: list[str] = []
         self.notes: list[str] = []
 
     def add(self, path: Path) -> str:
@@ -72,10 +74,12 @@ class _Stager:
         if path not in self._names:
             names = (f"{n}/{path.name}" if n > 1 else path.name for n in count(1))
             self._names[path] = name = next(n for n in names if n not in self._names.values())
-            for each in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            for each in [path, *sorted(path.rglob("*"))]:
                 self._names.setdefault(each, (name / each.relative_to(path)).as_posix())
                 if each.is_file():
                     self.files[self._names[each]] = each
+                elif each.is_dir():
+                    self.folders.append(self._names[each])
         return f"{self._work}/{self._names[path]}"
 
     def rewrite(self, argument: str) -> str:

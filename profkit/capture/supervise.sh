@@ -2,82 +2,96 @@
 #
 # Standard input is a lifeline: the benchmark is stopped when it says "stop", ends or falls silent.
 # Standard output reports each stage. Written for mksh and dash, with toybox or GNU tools.
+# Variables that the benchmark could inherit start with pk_, so that they replace none of its own.
 #
 # usage: sh supervise.sh FOLDER, as the leader of a process group
 # FOLDER holds settings.sh, which defines:
-#   sampler     a function that runs its arguments under the sampling profiler
-#   benchmark   a function that sets up the environment and execs the benchmark
-#   PATIENCE    options for `read`: how long the host may be silent
-#   PERFETTO    how perfetto goes to the background; empty for no trace
-#   SLOTS       a folder shared by all runs
-#   MAPS        a file name for snapshots of the executable mappings; empty for none
+#   sampler      a function that runs its arguments under the sampling profiler
+#   benchmark    a function that sets up the environment and execs the benchmark
+#   pk_pinning   a taskset command; empty for all cores
+#   pk_patience  options for `read`: how long the host may be silent
+#   pk_perfetto  how perfetto goes to the background; empty for no trace
+#   pk_slots     a folder shared by all runs
+#   pk_maps      a file name for snapshots of the executable mappings; empty for none
 
-dir=$1
-out=$dir/out
-. "$dir/settings.sh"
+pk_dir=$1
+pk_out=$pk_dir/out
+. "$pk_dir/settings.sh"
 
-say() { echo "$*" >>"$dir/stages"; echo "$*" 2>/dev/null; }
+say() { echo "$*" >>"$pk_dir/stages"; echo "$*" 2>/dev/null; }
 
-# The part that runs under the sampler. simpleperf would hide the exit status, and old versions
-# would take the benchmark's --help for their own.
-if [ "$2" = sampled ]; then
-  [ -e "$dir/stop" ] && exit
-  began=${EPOCHREALTIME:-$(date +%s.%N)}
-  exec 2>"$dir/obituary" # A shell reports a death by signal here, and an `exit 139` not.
-  (
-    read -r pid rest </proc/self/stat
-    echo "$pid" >"$dir/pid"
-    say "started $pid"
-    benchmark </dev/null >"$out/stdout.txt" 2>"$out/stderr.txt"
-  )
-  status=$?
-  say "ended ${EPOCHREALTIME:-$(date +%s.%N)}"
-  say "began $began"
-  [ -s "$dir/obituary" ] && say "killed $status" || say "exited $status"
-  exit
-fi
+case $2 in
+  # Under the sampler. simpleperf would hide the exit status, and old versions would take the
+  # benchmark's --help for their own.
+  sampled)
+    [ -e "$pk_dir/stop" ] && exit
+    exec 2>"$pk_dir/obituary" # A shell reports a death by signal here, and an `exit 139` not.
+    setsid $pk_pinning sh "$0" "$pk_dir" launched
+    status=$?
+    say "ended ${EPOCHREALTIME:-$(date +%s.%N)}"
+    [ -s "$pk_dir/obituary" ] && say "killed $status" || say "exited $status"
+    exit
+    ;;
+  # In a process group of its own, where a `kill 0` of the benchmark's hits no profiler.
+  launched)
+    echo $$ >"$pk_dir/pid"
+    say "started $$"
+    say "began ${EPOCHREALTIME:-$(date +%s.%N)}"
+    benchmark </dev/null >"$pk_out/stdout.txt" 2>"$pk_out/stderr.txt"
+    exit
+    ;;
+esac
 
 # A handler, unlike ignoring, is not inherited by the benchmark.
 trap : HUP PIPE INT TERM
 
-# Every descendant inherits PROFKIT_RESULTS, even one that has left the process group.
+# A descendant that has left the group still has PROFKIT_RESULTS. Before Android 14, `grep -F`
+# would stop at the first NUL.
 signal_benchmark() {
-  for file in $(grep -lsF "PROFKIT_RESULTS=$out/" /proc/[0-9]*/environ); do
+  read -r group <"$pk_dir/pid" && kill -s "$1" -- "-$group"
+  for file in $(grep -ls "PROFKIT_RESULTS=.*/${pk_out##*/runs/}/" /proc/[0-9]*/environ); do
     file=${file#/proc/}
-    kill "-$1" "${file%/environ}"
+    kill -s "$1" "${file%/environ}"
   done
 } 2>/dev/null
 
 watch_lifeline() {
-  while read -r $PATIENCE line && [ "$line" != stop ]; do :; done
-  : >"$dir/stop"
+  while read -r $pk_patience line && [ "$line" != stop ]; do :; done
+  : >"$pk_dir/stop"
   signal=TERM
-  until grep -qsE '^(exited|killed|sampler) ' "$dir/stages"; do
-    [ -s "$dir/pid" ] && kill "-$signal" "$(cat "$dir/pid")"
+  until grep -qsE '^(exited|killed|sampler) ' "$pk_dir/stages"; do
     signal_benchmark $signal
     sleep 2
     signal=KILL
   done
 }
 
-# A shell cannot ask for a child's peak memory once it has ended. Looks are frequent only at
-# first, so that a short benchmark is seen and a long one is not disturbed.
+await_pid() {
+  until [ -s "$pk_dir/pid" ]; do sleep 0.1; done
+  read -r pid <"$pk_dir/pid"
+}
+
+# A shell cannot ask for a child's peak memory once it has ended. Looks are frequent only at first,
+# so that a short benchmark is seen and a long one is not disturbed; listing the group is rarer yet.
 watch_memory() {
-  until [ -s "$dir/pid" ]; do sleep 0.05; done
-  read -r pid <"$dir/pid"
-  set -- 0.02 0.05 0.1 0.1 0.2 0.2 0.5
+  await_pid
+  members=$pid peak=0 looks=0
+  set -- 0.05 0.05 0.1 0.2 0.2 0.5
   while sleep "$1" && [ -e "/proc/$pid" ]; do
-    while read -r key kib rest; do
-      [ "$key" = VmHWM: ] && echo "$kib" >"$dir/peak" && break
-    done <"/proc/$pid/status"
+    [ $((looks += 1)) = 2 ] || [ $((looks % 20)) = 5 ] && members="$pid $(pgrep -g "$pid")"
+    for member in $members; do
+      while read -r key kib rest; do
+        [ "$key" = VmHWM: ] && [ "$kib" -gt $peak ] && peak=$kib && echo "$kib" >"$pk_dir/peak"
+      done <"/proc/$member/status"
+    done
     [ $# = 1 ] || shift
   done
 }
 
 watch_maps() {
-  until [ -s "$dir/pid" ]; do sleep 0.05; done
-  while maps=$(grep ' r.x. ' "/proc/$(cat "$dir/pid")/maps"); do
-    [ "$maps" = "$seen" ] || echo "$maps" >>"$out/results/$MAPS"
+  await_pid
+  while maps=$(grep ' r.x. ' "/proc/$pid/maps"); do
+    [ "$maps" = "$seen" ] || echo "$maps" >>"$pk_out/results/$pk_maps"
     seen=$maps
     sleep 0.2
   done
@@ -85,35 +99,36 @@ watch_maps() {
 
 start_perfetto() {
   # Android 10 does not let the shell delete a trace, so names are reused, one run at a time.
-  slot=0
-  mkdir -p "$SLOTS"
-  until mkdir "$SLOTS/$slot" 2>/dev/null || [ $slot = 99 ]; do slot=$((slot + 1)); done
-  trace=/data/misc/perfetto-traces/profkit-$slot.pftrace
+  pk_slot=0
+  mkdir -p "$pk_slots"
+  until mkdir "$pk_slots/$pk_slot" 2>/dev/null || [ $((pk_slot += 1)) = 99 ]; do :; done
+  pk_trace=/data/misc/perfetto-traces/profkit-$pk_slot.pftrace
   # SELinux keeps perfetto from opening files in /data/local/tmp, but lets it use pipes.
-  { cat "$dir/trace.config" | perfetto $PERFETTO -c - -o "$trace"; } 2>&1 | cat >"$out/perfetto.log"
-  tracer=$(grep -E '^[0-9]+$' "$out/perfetto.log")
-  [ "$PERFETTO" = --background ] && wait_for tracing_is_on 20
-  [ -n "$tracer" ] && ! tracer_is_gone || say "untraced 1"
+  cat "$pk_dir/trace.config" | perfetto $pk_perfetto -c - -o "$pk_trace" 2>&1 |
+    cat >"$pk_out/perfetto.log"
+  pk_tracer=$(grep -E '^[0-9]+$' "$pk_out/perfetto.log")
+  [ "$pk_perfetto" = --background ] && wait_for tracing_is_on 20
+  [ -n "$pk_tracer" ] && ! tracer_is_gone || say "untraced 1"
 }
 
 stop_perfetto() {
-  if [ -n "$tracer" ]; then
-    kill -TERM "$tracer" 2>/dev/null
+  if [ -n "$pk_tracer" ]; then
+    kill -s TERM "$pk_tracer" 2>/dev/null
     wait_for tracer_is_gone 300 || say "untraced 1"
-    cat "$trace" >"$out/trace.pftrace" 2>>"$out/perfetto.log" || say "untraced 1"
-    rm -f "$trace" 2>/dev/null
+    cat "$pk_trace" >"$pk_out/trace.pftrace" 2>>"$pk_out/perfetto.log" || say "untraced 1"
+    rm -f "$pk_trace" 2>/dev/null
   fi
-  rmdir "$SLOTS/$slot"
+  rmdir "$pk_slots/$pk_slot"
 }
 
 tracing_is_on() { grep -qs 1 /sys/kernel/tracing/tracing_on /sys/kernel/debug/tracing/tracing_on; }
-tracer_is_gone() { ! grep -qs '^State:[^Z]*$' "/proc/$tracer/status"; }
+tracer_is_gone() { ! grep -qs '^State:[^Z]*$' "/proc/$pk_tracer/status"; }
 
 # usage: wait_for CONDITION TENTHS_OF_A_SECOND
 wait_for() {
-  tries=$2
+  pk_tries=$2
   until $1; do
-    [ $((tries -= 1)) -gt 0 ] || return 1
+    [ $((pk_tries -= 1)) -gt 0 ] || return 1
     sleep 0.1
   done
 }
@@ -121,15 +136,15 @@ wait_for() {
 exec 3<&0 </dev/null
 watch_lifeline <&3 >/dev/null 2>&1 &
 exec 3<&-
-[ -n "$PERFETTO" ] && start_perfetto
-[ -n "$MAPS" ] && watch_maps >/dev/null 2>&1 &
+[ -n "$pk_perfetto" ] && start_perfetto
+[ -n "$pk_maps" ] && watch_maps >/dev/null 2>&1 &
 watch_memory >/dev/null 2>&1 &
 
-sampler sh "$0" "$dir" sampled
+sampler sh "$0" "$pk_dir" sampled
 say "sampler $?"
-[ -s "$dir/peak" ] && read -r kib <"$dir/peak" && say "peak $kib"
 
 signal_benchmark KILL
-[ -n "$PERFETTO" ] && stop_perfetto
+[ -s "$pk_dir/peak" ] && read -r kib <"$pk_dir/peak" && say "peak $kib"
+[ -n "$pk_perfetto" ] && stop_perfetto
 say "done 0"
-kill -KILL 0
+kill -s KILL 0

@@ -31,6 +31,7 @@ class Job:
     work: str | None  # The working folder; None leaves it alone.
     env: Mapping[str, str]
     timeout: float
+    cores: Sequence[int] = ()
     sampler: Sequence[str] = ()
     tracing: Tracing | None = None
     maps_file: str = ""
@@ -67,6 +68,7 @@ class Outcome:
         return Ending(
             status=status,
             signal=signal,
+            vanished=self.finished and "started" in self.stages and status is None,
             timed_out=self.timed_out,
             interrupted=self.interrupted,
             seconds=round(self.times.get("ended", 0) - self.times.get("began", 0), 6)
@@ -111,11 +113,13 @@ def _install(device: Device, job: Job) -> None:
     settings = [
         f"sampler() {{ {sampler}; }}",
         f"benchmark() {{ {'; '.join(steps)}; exec {join(job.command)}; }}",
+        # toybox's taskset takes only a mask, and only without `0x`.
+        f"pk_pinning='{f'taskset {sum(1 << core for core in job.cores):x}' if job.cores else ''}'",
         # A pipe on this machine closes reliably, and dash's `read` has no timeout.
-        f"PATIENCE='{'' if device.is_local else f'-t {HOST_PATIENCE}'}'",
-        f"PERFETTO={background if job.tracing else ''}",
-        f"SLOTS={quote(device.home)}/slots",
-        f"MAPS={quote(job.maps_file)}",
+        f"pk_patience='{'' if device.is_local else f'-t {HOST_PATIENCE}'}'",
+        f"pk_perfetto={background if job.tracing else ''}",
+        f"pk_slots={quote(device.home)}/slots",
+        f"pk_maps={quote(job.maps_file)}",
     ]
     contents = {
         # A checkout on Windows may have changed the line ends.

@@ -1,11 +1,12 @@
 """Moving files to and from a device. Pushed files are cached there under their hash."""
 
 import hashlib
+import os
 import posixpath
 import re
 import secrets
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from shlex import join, quote
 
 from profkit.capture.device import Device
@@ -16,6 +17,7 @@ from profkit.runs.manifest import PushedFile
 # A benchmark gets its own copy of a smaller file, and may change it. A larger one is a link to the
 # cache, which is read-only.
 _LARGEST_COPY = 64 << 20
+_UNSAFE_IN_NAME = re.compile(r"^\.\.$" + (r'|[\\:*?"<>|]' if os.name == "nt" else ""))
 _SLOWEST_DISK = 5 << 20  # Bytes a second, for deadlines.
 
 
@@ -59,14 +61,15 @@ def describe_file(source: Path, target: str) -> PushedFile:
 def pull_folder(device: Device, source: str, target: Path, progress: Progress) -> None:
     """Every regular file below `source`, small ones first so that a cut connection costs least."""
     listing = device.run(
-        f"cd {quote(source)}; find . -type f -exec stat -c '%s %n' {{}} +", "list the captures"
+        f"cd {quote(source)}; find -L . -type f -exec stat -L -c '%s %n' {{}} +",
+        "list the captures",
     )
     files = sorted(
         (int(size), name) for size, name in re.findall(r"^(\d+) \./(.+)$", listing, re.M)
     )
     progress.step("Pulling the captures", sum(size for size, _ in files))
     for _, name in files:
-        parts = [re.sub(r'^\.\.$|[\\:*?"<>|]', "_", part) for part in PurePosixPath(name).parts]
+        parts = [_UNSAFE_IN_NAME.sub("_", part) for part in name.split("/")]
         path = target.joinpath(*parts)
         path.parent.mkdir(parents=True, exist_ok=True)
         device.pull(f"{source}/{name}", path, progress.advance)

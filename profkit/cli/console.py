@@ -1,5 +1,6 @@
 """Printing: results to standard output; progress, notes and warnings to standard error."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -35,8 +36,11 @@ def show(text: str) -> None:
 def destination(path: Path | None) -> Iterator[BinaryIO]:
     """Standard output, or a file that appears only once it is whole."""
     if path is None or str(path) == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        try:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:  # `head` has seen enough, which must not change the exit code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     elif path.exists() and not path.is_file():  # Such as /dev/stdout.
         with path.open("wb") as file:
             yield file

@@ -73,6 +73,7 @@ def _absorb(whole: Profile, part: Profile, shift: int) -> None:
     whole.operator_totals = whole.operator_totals or part.operator_totals
     whole.one_clock &= part.one_clock
     whole.parents |= part.parents
+    whole.execs |= {pid: [time + shift for time in times] for pid, times in part.execs.items()}
     whole.about |= {key: value for key, value in part.about.items() if key not in whole.about}
     for notice in part.warnings:
         whole.warn(*notice)

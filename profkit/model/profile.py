@@ -62,6 +62,7 @@ class OperatorTotals(NamedTuple):
 class Profile:
     threads: list[Thread] = field(default_factory=list)
     parents: dict[int, int] = field(default_factory=dict)  # pid -> parent pid, where known.
+    execs: dict[int, list[int]] = field(default_factory=dict)  # pid -> the times of its execs.
 
     locations: list[Location] = field(default_factory=list)
     stacks: StackTable = field(default_factory=StackTable)  # Frames index `locations`.

@@ -29,6 +29,10 @@ SAMPLER_LOG, PERFETTO_LOG = "sampler.log", "perfetto.log"
 RESULTS = "results"
 LAUNCHES = "launches"
 
+_OWN_FILES = (
+    *(MANIFEST, REPORT, SYMBOLS, LISTINGS, UNWOUND_STACKS, SAMPLES, TRACE),
+    *(STDOUT, STDERR, SAMPLER_LOG, PERFETTO_LOG, RESULTS, LAUNCHES),
+)
 _MAX_MANIFEST_BYTES = 64 << 20
 
 
@@ -44,7 +48,7 @@ class Run:
         if output is None:
             output = new_folder(Path(manifest.command[0]).name)
         elif force and is_run(output):
-            for old in output.iterdir():
+            for old in (path for path in output.iterdir() if path.name in _OWN_FILES):
                 shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
         output.mkdir(parents=True, exist_ok=True)
         try:
@@ -126,7 +130,7 @@ def check_output(output: Path | None, force: bool) -> None:
     """Even --force replaces only a run, so that a slip such as `-o .` deletes nothing."""
     if output is None or not output.exists():
         return
-    if is_run(output):
+    if is_run(output) and b'"profkit":' in (output / MANIFEST).read_bytes():
         if not force:
             raise InputError(f"{output} already holds a run. Add --force to replace it.")
     elif not output.is_dir() or any(output.iterdir()):

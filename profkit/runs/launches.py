@@ -37,7 +37,7 @@ def add_launches(profile: Profile, run: Run) -> None:
             profile.warn(*notice)
         if not (record.ending.failure or record.ending.interrupted):
             profile.launches.append(_launch(record, own))
-    if len(manifest.launches) > 1 and (timed := [x for x in profile.launches if not x.profiled]):
+    if timed := [launch for launch in profile.launches if not launch.profiled]:
         profile.metrics = pooled_metrics(timed)
 
     threads = _THREADS_FLAG.findall(" ".join(manifest.command))

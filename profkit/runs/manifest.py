@@ -71,10 +71,15 @@ class Sampling(BaseModel):
     call_graph: str
     clock: str
 
+    @property
+    def user_only(self) -> bool:
+        return all(event.endswith(":u") for event in self.events)
+
 
 class Ending(BaseModel):
     status: int | None = None  # As a shell gives it: 128 plus the number of a fatal signal.
     signal: int | None = None
+    vanished: bool = False  # It started, and nothing was left to tell how it ended.
     timed_out: bool = False
     interrupted: bool = False
     seconds: float = 0.0  # From start to exit, by the device's clock.
@@ -86,6 +91,8 @@ class Ending(BaseModel):
             return ""
         if self.timed_out:
             return "timed out"
+        if self.vanished:
+            return "ended without an exit status, as when the shell that started it is killed"
         if self.signal:
             known = 0 < self.signal <= len(_SIGNALS)
             name = f"SIG{_SIGNALS[self.signal - 1]}" if known else "a signal"
@@ -101,7 +108,7 @@ class LaunchRecord(BaseModel):
     before: Conditions
     after: Conditions
     throttled: bool = False
-    peak_resident_bytes: int | None = None  # The process's VmHWM when it was last polled.
+    peak_resident_bytes: int | None = None  # The largest VmHWM polled in its process group.
 
 
 class Warned(BaseModel):

@@ -69,7 +69,8 @@ def _drop_launcher(profile: Profile, pid: int, pinned: bool) -> None:
     launchers = {shell, *(child for child, of in profile.parents.items() if of == shell)} - {pid}
     is_launcher = np.array([thread.pid in launchers for thread in profile.threads], np.bool_)
     is_own = np.array([thread.pid == pid for thread in profile.threads], np.bool_)
-    started = max(profile.execs.get(pid, [])[: 1 + pinned], default=0)  # taskset is an exec too.
+    # The process execs setsid, perhaps taskset, a shell, and then the benchmark.
+    started = max(profile.execs.get(pid, [])[: 3 + pinned], default=0)
     profile.events = [
         event.take(~is_launcher[event.thread] & ~(is_own[event.thread] & (event.time < started)))
         for event in profile.events

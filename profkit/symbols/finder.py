@@ -64,7 +64,8 @@ class Finder:
                 if elf.build_id:
                     self._by_id[build_key(elf.build_id)].append(elf)
 
-    def find(self, binary: Binary) -> Match:
+    def find(self, binary: Binary, guess: bool = True) -> Match:
+        """`guess` allows whatever is now at the recorded path of a binary without a build id."""
         if binary.kind not in (CodeKind.NATIVE, CodeKind.KERNEL):
             return Match([])
         known = [*binary.files, *filter(None, [self._originals.get(binary.path)])]
@@ -79,7 +80,7 @@ class Finder:
             files += [elf for elf in self._by_id[""] if elf.code() == code]
             files += [linked for elf in files for linked in self._linked(elf)]
         else:
-            return self._by_name_alone(binary)
+            return self._by_name_alone(binary, guess)
         self._use(files)
         if all(elf.detail <= Detail.STRIPPED for elf in files):
             self._refuse_namesakes(binary, build_id, files)
@@ -99,9 +100,9 @@ class Finder:
                 Notice("build-id-mismatch" if unnamed else "unused-symbols", message)
             )
 
-    def _by_name_alone(self, binary: Binary) -> Match:
+    def _by_name_alone(self, binary: Binary, guess: bool) -> Match:
         given = self._namesakes(binary)
-        files = given or self._on_host(binary, "")
+        files = given or (self._on_host(binary, "") if guess else [])
         if not files:
             return Match([])
         # Prefer the file whose folders agree best, as in a copy of the device's tree.

@@ -57,9 +57,9 @@ def symbolize(profile: Profile, finder: Finder, saved: Resolutions | None = None
 
     for binary, numbers in unresolved.items():
         addresses = {profile.locations[number].address for number in numbers}
-        files, chosen = finder.find(binary)
-        binary.files = tuple(elf.path for elf in files) if chosen else ()
         key = binary.path, binary.build_id
+        files, chosen = finder.find(binary, guess=key not in resolutions)
+        binary.files = tuple(elf.path for elf in files) if chosen else ()
         resolved = resolutions.get(key, Resolved())
         if files and (files[0].detail > resolved.detail or addresses - resolved.answers.keys()):
             try:

@@ -62,6 +62,18 @@ def test_an_exit_status_is_kept_even_if_it_looks_like_a_signal(target, subject):
     assert (raised.value.run / "stderr.txt").read_text() == "giving up\n"
 
 
+def test_a_script_that_kills_its_own_group_harms_no_profiler(target):
+    script = "trap : TERM; sleep 60 & kill 0; exit 7"
+
+    with pytest.raises(api.BenchmarkError, match="exited with status 7"):
+        api.record(["sh", "-c", script], device=target.serial, profiler="simpleperf")
+
+
+def test_a_lost_exit_status_is_no_success():
+    with pytest.raises(api.BenchmarkError, match="without an exit status"):
+        api.record(["sh", "-c", "kill -9 $PPID"], device="local", profiler="none")
+
+
 def test_a_timeout_stops_even_a_stubborn_benchmark_and_its_daemon(target, subject):
     done = profkit(
         "record", "-d", target.serial, "-o", RUN, "--timeout", 1, subject, "hang", status=4

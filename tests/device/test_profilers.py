@@ -1,6 +1,7 @@
 """What the profilers capture, and what happens when they cannot."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -8,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import profkit as api
-from tests.support.cli import profkit, report_json, warning_codes
-from tests.support.programs import ARM64, HOST, PROGRAMS, TINY_MODEL, build, strip
+from tests.support.cli import COMMAND, profkit, report_json, warning_codes
+from tests.support.programs import ARM64, HOST, PROGRAMS, TINY_MODEL, build, run, strip
 
 
 def totals(event):
@@ -57,6 +58,9 @@ def test_stacks_reach_main(target, call_graph, flag):
 
     total = totals(report.to_dict()["events"][0])
     assert total["main"] >= total["middle"] >= 0.95 * total["burn"] > 0
+    assert not any(
+        each["binary"].endswith("sh") for each in report.to_dict()["events"][0]["functions"]
+    )
     assert not (report.path / "trace.pftrace").exists()
 
 
@@ -70,8 +74,28 @@ def test_local_stacks_pass_through_libc_wherever_the_shell_before_had_it(subject
     assert total["_start"] >= total["burn"] > 0
 
 
+def test_local_recording_needs_no_privileges(subject_for):
+    unprivileged = (
+        ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    )
+
+    printed = run(*unprivileged, *COMMAND, "record", "-d", "local", subject_for(HOST), "burn", 200)
+
+    assert re.search(r"subject +burn\n", printed)
+
+
+def test_a_run_is_not_renamed_by_a_later_build_without_a_build_id():
+    twin = build(PROGRAMS / "subject.c", Path("twin"), "-Wl,--build-id=none")
+    report = api.record([strip(twin, Path("subject")), "burn", "200"], device="local")
+
+    build(PROGRAMS / "inlined.cc", Path("subject"), "-Wl,--build-id=none")
+
+    assert api.load(report.path).to_dict()["events"] == report.to_dict()["events"]
+
+
 def test_c_code_whose_only_unwind_table_was_stripped_unwinds_through_its_twin(phone):
     flags = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fomit-frame-pointer"]
+    flags.append("-Wa,--gdwarf-cie-version=4")  # As clang writes it. simpleperf misreads GCC's.
     twin = build(PROGRAMS / "subject.c", Path("twin"), *flags, target=ARM64)
     command = [strip(twin, Path("subject"), ARM64), "burn", "500"]
 
@@ -158,7 +182,7 @@ def test_devices_and_doctor_describe_the_phone(phone):
 
 
 def test_doctor_gives_the_fix(monkeypatch, tmp_path):
-    for name in ("sh", "uname", "grep", "mkdir", "df", "rm", "true"):
+    for name in ("sh", "flock", "setsid", "cat", "uname", "grep", "mkdir", "df", "rm", "true"):
         (tmp_path / name).symlink_to(shutil.which(name))
     monkeypatch.setenv("PATH", str(tmp_path))
 

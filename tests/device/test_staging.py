@@ -123,4 +123,15 @@ def test_a_run_is_replaced_only_by_force_and_nothing_else_ever():
     assert "--force" in profkit(*command, "-o", "run", "echo", "second", status=2).stderr
     profkit(*command, "-o", "run", "--force", "echo", "third")
     assert "not a run" in profkit(*command, "-o", ".", "--force", "true", status=2).stderr
+    Path("run.json").write_text('{"name": "another tool\'s"}')
+    assert "not a run" in profkit(*command, "-o", ".", "--force", "true", status=2).stderr
     assert Path("run/stdout.txt").read_text() == "third\n"
+
+
+def test_a_local_benchmark_inherits_the_environment_unchanged(monkeypatch):
+    for name in ("out", "dir", "pid", "status"):
+        monkeypatch.setenv(name, "own")
+
+    assert (
+        record("sh", "-c", "echo $out $dir $pid $status", device="local")[0] == "own own own own\n"
+    )

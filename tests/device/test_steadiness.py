@@ -6,6 +6,7 @@ files, and installs scripts, that answer as a rooted phone with a little and a b
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -87,6 +88,15 @@ def test_a_benchmark_that_reports_nothing_is_measured_from_outside(target):
     assert min(metrics["latency"]) >= 1e9
     assert min(metrics["peak_memory"]) > 100_000
     assert data["launches"][0]["memory_source"] == "VmHWM, polled"
+
+
+def test_peak_memory_is_that_of_the_largest_process_and_not_of_a_wrapper():
+    hog = "import time; held = b'x' * (100 << 20); time.sleep(2)"
+    command = ["sh", "-c", '"$0" -c "$1"; true', sys.executable, hog]
+
+    metrics = api.record(command, device="local", profiler="none").to_dict()["metrics"]
+
+    assert next(each for each in metrics if each["name"] == "peak_memory")["values"][0] > 100 << 20
 
 
 def test_a_launch_that_fails_ends_the_recording():

@@ -54,7 +54,7 @@ def read(file: BinaryIO, unwound: Iterable[str] = ()) -> Profile:
         path = np.where(better == NONE, path, better + resolver.add_paths(paths))
         not_unwound = int((better == NONE).sum())
 
-    profile = Profile(parents=processes.parents, about=describe(features))
+    profile = Profile(parents=processes.parents, execs=sideband.execs, about=describe(features))
     profile.clock = header.attrs[0].clock if header.attrs else ""
     profile.stacks, stack_of_path = resolver.stacks()
     profile.locations = binaries.locations()

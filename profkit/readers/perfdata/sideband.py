@@ -1,6 +1,7 @@
 """The records between the samples: mappings, names, forks, context switches and losses."""
 
 import struct
+from bisect import insort
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from profkit.readers.perfdata.header import MAX_EVENTS, Feature, Header, unpack_
 from profkit.readers.perfdata.records import Record
 
 _CPU_MODE, _KERNEL_MODES = 7, (1, 4)
-_SWITCH_OUT = 1 << 13
+_SWITCH_OUT = COMM_IS_EXEC = 1 << 13
 _MMAP_HAS_BUILD_ID = 1 << 14
 _PROT_JIT = 0x4000  # simpleperf's mark on the mappings that it makes up for JIT code.
 
@@ -62,6 +63,7 @@ class Sideband:
     changes: list[Change] = field(default_factory=list)
     kernel_mappings: list[Mapping] = field(default_factory=list)
     switch_ins: list[SwitchIn] = field(default_factory=list)
+    execs: dict[int, list[int]] = field(default_factory=dict)
     kallsyms: str = ""
     counts: dict[int, int] = field(default_factory=lambda: defaultdict(int))  # Of losses, by type.
     _layouts: dict[int, list[Field]] = field(default_factory=dict)
@@ -80,6 +82,9 @@ class Sideband:
                     changed(Mapped(pid, mapping))
             case Record.COMM:
                 changed(Named(struct.unpack_from("<4xi", payload)[0], text(payload[8:])))
+                if misc & COMM_IS_EXEC:
+                    pid = struct.unpack_from("<i", payload)[0]
+                    insort(self.execs.setdefault(pid, []), self.changes[-1].time)
             case Record.FORK:
                 changed(Forked(*struct.unpack_from("<iiii", payload)))
             case Record.SWITCH | Record.SWITCH_CPU_WIDE if not misc & _SWITCH_OUT:
