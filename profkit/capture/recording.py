@@ -85,6 +85,7 @@ def _launch_safely(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -
         if manifest.ending.interrupted or not manifest.launches:
             raise
         manifest.ending = manifest.ending.model_copy(update={"interrupted": True})
+        manifest.complete = True  # The launches that it lists are all there.
     finally:
         run.save()
     return not (manifest.device_error or manifest.ending.failure or manifest.ending.interrupted)
@@ -127,7 +128,7 @@ def _launch(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -> None:
     manifest.launches.append(launch)
     if not only_timed:
         manifest.device_error = manifest.device_error or _profiler_failure(setup, run, outcome)
-        if setup.sampler:
+        if setup.sampler and not outcome.stages.get("sampler"):
             setup.sampler.finish(run, progress)
 
 
