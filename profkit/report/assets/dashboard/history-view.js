@@ -114,7 +114,7 @@ function create() {
     const said = facts.map((each) =>
       each === "threads" ? `threads: ${labels[each]}` : labels[each],
     );
-    fill(heading, name, h("span.remark", said.join(" · ")));
+    fill(heading, name, h("span.remark", [...new Set(said)].join(" · ")));
     fill(steps, stepLinks(picked, metric));
     const { history, series } = picked;
     const failed = series.failed.filter((run) => history.whole || run > history.runs[0]);

@@ -93,7 +93,8 @@ function draw(chart, points, front, [across, up], [xScale, yScale]) {
   // Plotly draws a trace for each look much faster than a look for each point.
   const dots = (some, marker) => {
     const alike = Map.groupBy(some, ({ series }) => inkOf(series) + symbolOf(series));
-    return [...alike.values()].map((group) => trace(group, marker));
+    const rarestOnTop = [...alike.values()].sort((a, b) => b.length - a.length);
+    return rarestOnTop.map((group) => trace(group, marker));
   };
   const best = new Set(front);
   const crowded = points.length > CROWDED;
