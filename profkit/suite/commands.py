@@ -26,7 +26,9 @@ class Commands:
 
 
 def located(source: str, folder: Path) -> str:
-    return source if is_url(source) else str((folder / source).resolve())
+    """A link keeps its own name, since tools go by a file's suffix."""
+    path = folder / source
+    return source if is_url(source) else str(path.parent.resolve() / path.name)
 
 
 def commands_of(

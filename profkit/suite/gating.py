@@ -30,7 +30,6 @@ class Baseline:
 
     def judge(self, result: Result, folder: Path, view: LoadOptions, progress: Progress) -> None:
         """Gives each measured case its judgement, and a page that compares the two runs."""
-        result.baseline = self.source
         for case in result.having(Status.MEASURED):
             if case.id not in self.measured:
                 fail_on = set(case.gate.fail_on)
@@ -43,6 +42,7 @@ class Baseline:
             except InputError as error:
                 # A gate that cannot look must not pass.
                 case.judgement = Judgement(explanation=str(error), failures=[FailOn.ERRORED])
+        result.baseline = self.source  # Last, so that a gate that was cut short claims nothing.
 
     def _compare(self, case: Outcome, folder: Path, view: LoadOptions) -> Judgement:
         base, new = (

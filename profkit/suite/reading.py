@@ -12,6 +12,7 @@ from profkit.suite.names import dotted, matches, unknown
 from profkit.suite.schema import FORMAT_VERSION, Device, Layer, Run, Selector, Suite, Variant
 
 MAX_BYTES = 1 << 20
+MAX_LINEAGE = 32
 
 
 def read_suite(path: Path) -> Suite:
@@ -55,11 +56,13 @@ def first_mistake(error: ValidationError) -> str:
 
 
 def lineage(suite: Suite, name: str) -> list[str]:
-    """A variant and those that it extends, the most basic first. A loop ends at its repeat."""
-    names = {name: None}
-    while (parent := suite.variants[name].extends) in suite.variants and parent not in names:
-        names[name := parent] = None
-    return list(names)[::-1]
+    """A variant and those that it extends, the most basic first. A loop ends past the limit."""
+    names = [name]
+    while (parent := suite.variants[names[0]].extends) in suite.variants:
+        if len(names) > MAX_LINEAGE:
+            break
+        names.insert(0, parent)
+    return names
 
 
 def _bad_references(suite: Suite) -> Iterator[str]:
@@ -73,8 +76,9 @@ def _bad_references(suite: Suite) -> Iterator[str]:
         key = dotted("variants", name, "extends")
         if variant.extends is not None and variant.extends not in suite.variants:
             yield f"{key}: {unknown('variant', variant.extends, suite.variants)}"
-        if suite.variants[(names := lineage(suite, name))[0]].extends in names:
-            yield f"{key}: {', '.join(names)} extend one another in a loop."
+        if len(names := lineage(suite, name)) > MAX_LINEAGE:
+            chain = ", ".join(dict.fromkeys(reversed(names)))
+            yield f"{key}: {chain} extend one another in a loop, or over {MAX_LINEAGE} deep."
     for name, runner in suite.runners.items():
         if runner.requests and runner.compile:
             yield (

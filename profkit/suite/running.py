@@ -125,13 +125,15 @@ class SuiteRun:
             folder = self._folder / CASES / case.id
             return measure(planned[case.id], built[case], phone, folder, view, progress)
 
-        for outcome, lost in run_on_phones(list(built), phones, attempt, self._progress):
+        def report(outcome: Outcome, lost: Phone | None) -> None:
             self._outcomes[outcome.id] = outcome
             if lost:
                 self._note(f"{lost.info.serial} was lost during {outcome.id}.")
             elif outcome.message:
                 self._progress.note(f"{outcome.id}: {outcome.message}")
             self.result.save(self._folder)
+
+        run_on_phones(list(built), phones, attempt, report, self._progress)
         for outcome in (self._outcomes[case.id] for case in built):
             if outcome.status is Status.MISSING:
                 outcome.status, outcome.message = (

@@ -1,8 +1,9 @@
 """Sharing cases out among the attached phones, each of which runs one at a time."""
 
+import ctypes
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -28,40 +29,65 @@ _Events = SimpleQueue[_Done | str | BaseException]
 
 
 def run_on_phones(
-    cases: Sequence[Case], phones: Sequence[Phone], measure: Measure, progress: Progress
-) -> Iterator[tuple[Outcome, Phone | None]]:
-    """Yields each attempt's outcome, and its phone if that is now lost.
+    cases: Sequence[Case],
+    phones: Sequence[Phone],
+    measure: Measure,
+    report: Callable[[Outcome, Phone | None], None],
+    progress: Progress,
+) -> None:
+    """Reports each attempt's outcome, with its phone if that is now lost.
 
     It ends when no phone is left that could take a waiting case. Only the calling thread decides
     or reports anything, so there is nothing to lock.
     """
-    waiting, idle, running = list(cases), list(phones), 0
+    waiting, usable = list(cases), list(phones)
+    running: dict[Phone, threading.Thread] = {}
     attempts: Counter[Case] = Counter()
     events: _Events = SimpleQueue()
-    while True:
-        for phone in list(idle):
-            if case := next((each for each in waiting if phone.is_a(each.device)), None):
-                waiting.remove(case)
-                idle.remove(phone)
-                attempts[case] += 1
-                running += 1
-                # A daemon does not hold up Ctrl-C. A device stops a benchmark whose host has gone.
-                work = (case, phone, measure, events)
-                threading.Thread(target=_attempt, args=work, daemon=True).start()
-        if not running:
-            return
-        match events.get():
-            case str(step):
-                progress.step(step)
-            case BaseException() as error:
-                raise error
-            case _Done(done, phone, outcome, phone_lost):
-                running -= 1
-                if not phone_lost:
-                    idle.append(phone)
-                if outcome.status is Status.DEVICE_ERROR and attempts[done] < ATTEMPTS:
-                    waiting.append(done)
-                yield outcome, phone if phone_lost else None
+
+    def give_work(phone: Phone) -> None:
+        if case := next((each for each in waiting if phone.is_a(each.device)), None):
+            waiting.remove(case)
+            attempts[case] += 1
+            work = (case, phone, measure, events)
+            running[phone] = threading.Thread(target=_attempt, args=work, daemon=True)
+            running[phone].start()
+
+    try:
+        while True:
+            for phone in [each for each in usable if each not in running]:
+                give_work(phone)
+            if not running:
+                return
+            case, phone, outcome, phone_lost = _next_done(events, progress)
+            del running[phone]
+            if phone_lost:
+                usable.remove(phone)
+            if outcome.status is Status.DEVICE_ERROR and attempts[case] < ATTEMPTS:
+                waiting.append(case)
+            report(outcome, phone if phone_lost else None)
+    finally:
+        if running:
+            progress.step("Stopping; press Ctrl-C again to leave at once")
+            _interrupt([thread for thread in running.values() if thread.is_alive()])
+
+
+def _next_done(events: _Events, progress: Progress) -> _Done:
+    while isinstance(event := events.get(), str):
+        progress.step(event)
+    if isinstance(event, BaseException):
+        raise event
+    return event
+
+
+def _interrupt(threads: Sequence[threading.Thread]) -> None:
+    """Python gives Ctrl-C to the main thread alone, but a recording needs it to stop in order."""
+    for thread in threads:
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(
+            ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
+        )
+    for thread in threads:
+        thread.join()
 
 
 def _attempt(case: Case, phone: Phone, measure: Measure, events: _Events) -> None:

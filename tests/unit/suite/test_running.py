@@ -14,6 +14,8 @@ from tests.support.cli import COMMAND, profkit
 from tests.support.phone import wait_until
 from tests.support.suites import EXAMPLES, outcomes, reporting, statuses, write_suite
 
+pytestmark = pytest.mark.slow
+
 ODD_NAME = "</script> | *ü* $(x) \x01"
 
 
@@ -25,7 +27,6 @@ def by_model(folder, field="status"):
     return {case["labels"]["model"]: case[field] for case in outcomes(Path(folder)).values()}
 
 
-@pytest.mark.slow
 def test_the_demo_builds_and_profiles_tiny_model(tmp_path):
     needs.tool("perf")
     needs.tool("c++")
@@ -103,7 +104,7 @@ def test_an_interrupted_suite_stops_its_benchmark_and_keeps_what_it_has(tmp_path
     assert process.returncode == 130
     assert by_model("out") == {"first": "measured", "hangs": "missing"}
     assert (tmp_path / "out/index.html").is_file()
-    wait_until(lambda: not Path("/proc", pid, "cwd").exists(), "the benchmark to stop", 30)
+    assert not Path("/proc", pid, "cwd").exists()
 
 
 def test_a_baseline_gates_by_each_cases_threshold_and_every_output_says_so(tmp_path):

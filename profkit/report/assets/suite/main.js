@@ -20,7 +20,8 @@ const INKS = new Map([
 ]);
 const inked = (word, text = word) =>
   h("strong", { style: `color: var(${INKS.get(word) ?? "--text"})` }, text);
-const link = (href, text, title) => href && h("a", { href, title, style: "color: var(--accent)" }, text);
+const link = (href, text, title) =>
+  href && h("a", { href, title, style: "color: var(--accent)" }, text);
 const bytes = (value) => quantity(value, "bytes");
 const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(share * 100).toFixed(1)}%`;
 
@@ -28,7 +29,11 @@ const FACETS = [
   { title: "Model", value: (each) => each.labels.model },
   { title: "Variant", value: (each) => each.labels.variant },
   { title: "Run", value: (each) => each.labels.run },
-  { title: "Device", value: (each) => each.labels.target, cell: (each) => h("span", { title: each.phone ?? "" }, each.labels.target) },
+  {
+    title: "Device",
+    value: (each) => each.labels.target,
+    cell: (each) => h("span", { title: each.phone ?? "" }, each.labels.target),
+  },
   { title: "Result", value: (each) => each.word, cell: (each) => inked(each.word) },
 ];
 
@@ -36,12 +41,30 @@ const columns = [
   ...FACETS,
   { title: "Latency", unit: "ns", optional: true, value: (each) => each.latency, format: duration },
   { title: "Change", optional: true, value: (each) => each.change, format: signed },
-  { title: "Peak memory", unit: "bytes", kind: "minor", optional: true, value: (each) => each.memory, format: bytes },
-  { title: "Size", unit: "bytes", kind: "minor", optional: true, value: (each) => each.size, format: bytes },
+  {
+    title: "Peak memory",
+    unit: "bytes",
+    kind: "minor",
+    optional: true,
+    value: (each) => each.memory,
+    format: bytes,
+  },
+  {
+    title: "Size",
+    unit: "bytes",
+    kind: "minor",
+    optional: true,
+    value: (each) => each.size,
+    format: bytes,
+  },
   {
     title: "Pages",
     value: (each) => each.id,
-    cell: (each) => [link(each.report, "report", each.id), each.comparison && " · ", link(each.comparison, "comparison", each.id)],
+    cell: (each) => [
+      link(each.report, "report", each.id),
+      each.comparison && " · ",
+      link(each.comparison, "comparison", each.id),
+    ],
   },
   { title: "Note", kind: "name", value: (each) => each.remark || each.warnings.join(", ") },
 ];
@@ -71,7 +94,8 @@ function problems() {
       ),
     ),
   ];
-  return items.length > 0 && card("To look at", null, h("ul.notices", items));
+  const list = h("ul.notices", { style: "max-height: 40vh; overflow: auto" }, items);
+  return items.length > 0 && card("To look at", null, list);
 }
 
 function create() {
@@ -86,7 +110,8 @@ function create() {
       return menu(facet.title, options, state.get(key), (value) => state.set({ [key]: value }));
     });
     fill(controls, menus, table.copyButton);
-    const wanted = (each) => FACETS.every((facet) => ["", facet.value(each)].includes(state.get(keyOf(facet))));
+    const wanted = (each) =>
+      FACETS.every((facet) => ["", facet.value(each)].includes(state.get(keyOf(facet))));
     table.show({ columns, rows: cases.filter(wanted) });
   }
   const element = h(
