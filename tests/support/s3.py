@@ -15,7 +15,9 @@ class S3Server:
 
     def __init__(self, folder):
         self.port = free_port()
-        self.folder = folder / "buckets" / "bucket" / "profkit"  # Where `url` is kept.
+        self.folder = (
+            folder / "buckets" / "bucket" / "profkit"
+        )  # Where `url` is kept; only read it.
         self._home = folder
         # All of it is explicit, so that no default leads to another host or to real credentials.
         self.env = {
@@ -34,7 +36,7 @@ class S3Server:
         self.folder.mkdir(parents=True)
         command = [conda_tool("rclone"), "serve", "s3", self._home / "buckets", "--quiet"]
         command += [f"--addr=127.0.0.1:{self.port}", f"--auth-key={KEY},{SECRET}"]
-        command += ["--config=", "--dir-cache-time=0"]  # Tests change files behind its back.
+        command += ["--config="]
         self._process = subprocess.Popen(command, env={"HOME": str(self._home)})
         wait_until(self._listens, "the S3 server")
         return self

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from datetime import timedelta
 
+import fsspec
 import pytest
 
 import profkit as api
@@ -182,7 +183,8 @@ def test_a_threshold_can_name_a_case(tmp_path):
 def test_a_bucket_gives_summaries_alone_and_links_to_where_it_is_served(s3, recorded, tmp_path):
     base = f"{s3.url}/nightly"
     url = api.publish(recorded, base)
-    (s3.folder / f"nightly/tree-{'0' * 64}.json").write_text("{}")
+    with fsspec.open(f"{base}/tree-{'0' * 64}.json", "w") as forged:
+        forged.write("{}")
     data = data_of(base, home=tmp_path, served={s3.url: "https://example.com/"})
     assert data["runs"][0]["link"] == f"{url.replace(s3.url, 'https://example.com')}/report.html"
     assert len(data["damaged"]) == 1
