@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from profkit.model.code import Function
-from profkit.model.columns import NONE, Ids, Interner, Ints, Mask, ids, sum_by
+from profkit.model.columns import NONE, Ids, Interner, Ints, Mask, factorize, ids, sum_by
 from profkit.model.profile import Profile
 from profkit.model.stacks import ROOT
 
@@ -45,7 +45,7 @@ class CallTree:
 
         The cost follows the samples and not the tree, so asking once per operator is cheap.
         """
-        node, position = np.unique(self.node_of_stack[stack], return_inverse=True)
+        node, position = factorize(self.node_of_stack[stack])
         weight = sum_by(position, weight, len(node))
         node, weight = node[node != ROOT], weight[node != ROOT]
         own = sum_by(self._function[node], weight, len(self.functions))

@@ -15,6 +15,9 @@ Rows = NDArray[np.integer[Any]]
 NONE = -1
 """In a column of ids: refers to nothing."""
 
+_FITS_IN_CACHE = 1 << 17
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
 T = TypeVar("T", bound=Hashable)
 
 
@@ -49,6 +52,26 @@ def groups(key: Rows) -> dict[int, Rows]:
     rank = np.searchsorted(distinct, key)
     rows = np.split(sorted_order(rank), np.cumsum(np.bincount(rank))[:-1])
     return dict(zip(distinct.tolist(), rows, strict=True))
+
+
+def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
+    """`np.unique(values, return_inverse=True)` for integers, without its slow argsort."""
+    ordered = np.sort(values)
+    distinct = ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+    if len(distinct) > _FITS_IN_CACHE:
+        return np.unique(values, return_inverse=True)
+
+    # Most values find their place through a hash table; those that collide there, by searching.
+    def slot(keys: NDArray[Any]) -> NDArray[Any]:
+        return (keys.astype(np.uint64) * _GOLDEN_RATIO >> np.uint64(64 - bits)).astype(np.intp)
+
+    bits = len(distinct).bit_length() + 3
+    table = np.zeros(1 << bits, np.int32)
+    table[slot(distinct)] = np.arange(len(distinct))
+    position = table[slot(values)]
+    collided = np.flatnonzero(distinct[position] != values)
+    position[collided] = np.searchsorted(distinct, values[collided])
+    return distinct, position
 
 
 def sorted_order(small: Rows) -> Rows:

@@ -10,7 +10,18 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from profkit.model.columns import NONE, Ids, Interner, Ints, Mask, Rows, ids, ranges, sorted_order
+from profkit.model.columns import (
+    NONE,
+    Ids,
+    Interner,
+    Ints,
+    Mask,
+    Rows,
+    factorize,
+    ids,
+    ranges,
+    sorted_order,
+)
 
 ROOT = 0
 """The empty stack."""
@@ -149,7 +160,7 @@ class _Levels:
         self._ends = [1]
 
     def add(self, parent: Rows, frame: Rows) -> Rows:
-        keys, position = np.unique(parent.astype(np.int64) << 32 | frame, return_inverse=True)
+        keys, position = factorize(parent.astype(np.int64) << 32 | frame)
         self._parents.append((keys >> 32).astype(np.int32))
         self._frames.append(keys.astype(np.int32))
         self._ends.append(self._ends[-1] + len(keys))

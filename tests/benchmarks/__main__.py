@@ -3,7 +3,6 @@
 Times are CPU seconds, child processes included: the best of three runs, taken in turns.
 """
 
-import os
 import subprocess
 import sys
 from typing import NamedTuple
@@ -29,17 +28,23 @@ print(sum(os.times()[:4]) - before)
 """
 
 
+# A child's peak memory starts at its parent's, so the parent must be small.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
 
 
 def cost(command):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(list(map(str, command)), **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    figures = subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *map(str, command)])
+    return Cost(*map(float, figures.split()))
 
 
 def compare(peer_name, peer, **ours):

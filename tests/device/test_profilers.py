@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from tests.support.programs import ARM64, HOST, PROGRAMS, TINY_MODEL, build, run
 
 
 def totals(event):
-    return {function["name"]: function["total"] for function in event["functions"]}
+    return sum((Counter({each["name"]: each["total"]}) for each in event["functions"]), Counter())
 
 
 def test_atrace_markers_time_operators_and_sort_the_samples(phone, subject_for):

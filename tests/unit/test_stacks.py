@@ -5,12 +5,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.analysis.calltree import CallTree
+from profkit.model.columns import factorize, ints
 from profkit.model.stacks import StackTable
 from tests.support.profiles import make_profile
 
 FRAMES = 5
 frames = st.integers(0, FRAMES - 1)
 path_lists = st.lists(st.lists(frames, max_size=8), max_size=20)
+
+
+@given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 20), max_size=200))
+def test_factorizing_agrees_with_numpy(values):
+    ours, theirs = factorize(ints(values)), np.unique(ints(values), return_inverse=True)
+
+    assert [each.tolist() for each in ours] == [each.tolist() for each in theirs]
 
 
 @given(path_lists)

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from profkit.model.columns import Ids, Mask, Rows, ids, ranges
+from profkit.model.columns import Ids, Mask, Rows, factorize, ids, ranges
 from profkit.readers.perfdata.samples import CONTEXT_KERNEL, CONTEXT_USER
 
 Addresses = NDArray[np.uint64]
@@ -39,7 +39,7 @@ def parse_chains(stored: dict[bytes, int], return_addresses: bool, user_bits: in
     for block in _drain(stored):
         address, in_kernel, length = _frames(block, return_addresses)
         address[~in_kernel] &= np.uint64(2**user_bits - 1)
-        distinct, position = np.unique(address, return_inverse=True)
+        distinct, position = factorize(address)
         blocks.append((distinct, (position * 2 + in_kernel).astype(np.int32), length))
 
     def seen(kernel: bool) -> Addresses:

@@ -4,13 +4,16 @@ Samples are nearly all of a file, so they are only located here and handed on in
 """
 
 import struct
+from bisect import bisect_left
 from collections.abc import Callable
 from enum import IntEnum
+
+import numpy as np
 
 from profkit.errors import InputError
 from profkit.readers.format import MAX_UNPACKED_BYTES
 
-BATCH_BYTES = 4 << 20
+BATCH_BYTES = 1 << 20  # Small enough to stay in the cache.
 _HEADER = struct.Struct("<IHH")
 
 
@@ -68,16 +71,16 @@ class RecordStream:
         buffer = self._buffer = self._buffer + data
         at, end = self._skip, len(buffer)
         samples: list[int] = []
-        header_at, sample = _HEADER.unpack_from, int(Record.SAMPLE)
+        runs = _SampleRuns(buffer)
         while at + 8 <= end:
-            kind, misc, size = header_at(buffer, at)
-            if kind == sample and size >= 16 and at + size <= end:
-                samples.append(at)
-                at += size
+            kind, misc, size = _HEADER.unpack_from(buffer, at)
+            if kind == Record.SAMPLE and size >= 16 and at + size <= end:
+                run, at = runs.starting_at(at) or ([at], at + size)
+                samples += run
                 continue
             if kind > Record.SIMPLEPERF_FIRST:
                 size |= misc << 16
-            if size < (16 if kind == sample else 8) or not 0 < kind < 2**16:
+            if size < (16 if kind == Record.SAMPLE else 8) or not 0 < kind < 2**16:
                 self.broken = True
                 break
             if at + size > end:
@@ -133,6 +136,31 @@ class RecordStream:
 
     def nested(self) -> "RecordStream":
         return RecordStream(self._on_samples, self._on_record, nested=True)
+
+
+class _SampleRuns:
+    """Finds consecutive samples without stepping from one to the next.
+
+    Every aligned word that looks like a sample's header is a candidate. From a true sample on,
+    candidates are true too for as long as each one ends where the next begins.
+    """
+
+    def __init__(self, buffer: bytearray) -> None:
+        words = np.frombuffer(buffer, "<u8", len(buffer) // 8)
+        index = np.flatnonzero(words.astype(np.uint32) == Record.SAMPLE)
+        start, size = index * 8, (words[index] >> 48).astype(np.int64)
+        plausible = (size >= 16) & (start + size <= len(buffer))
+        start, end = start[plausible], (start + size)[plausible]
+        self._starts, self._ends = start.tolist(), end
+        self._lasts = np.flatnonzero(np.append(end[:-1] != start[1:], True)).tolist()
+
+    def starting_at(self, offset: int) -> tuple[list[int], int] | None:
+        """The offsets of a run, and its end. None if the sample at `offset` is not aligned."""
+        if offset % 8:
+            return None
+        first = bisect_left(self._starts, offset)
+        last = self._lasts[bisect_left(self._lasts, first)]
+        return self._starts[first : last + 1], int(self._ends[last])
 
 
 def compressed_bytes(kind: int, payload: bytes) -> bytes:

@@ -8,7 +8,7 @@ import itertools
 
 import numpy as np
 
-from profkit.model.columns import NONE, Ids, Ints, Rows, groups, ids, ints
+from profkit.model.columns import NONE, Ids, Ints, Rows, factorize, groups, ids, ints
 from profkit.model.stacks import StackTable
 from profkit.readers.perfdata.binaries import Binaries
 from profkit.readers.perfdata.chains import Addresses, Chains
@@ -52,7 +52,7 @@ class Resolver:
                 low, high = covered[number]
                 self._mapping[low:high], self._location[low:high] = number, NONE
             applied = count
-            distinct, position = np.unique(chain[rows], return_inverse=True)
+            distinct, position = factorize(chain[rows])
             path[rows] = self._path_count + position
             self._add_chains(distinct, mappings)
         return path

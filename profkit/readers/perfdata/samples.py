@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profkit.model.columns import Ids, Interner, Ints, Mask, Table, groups, ids, ints
+from profkit.model.columns import Ids, Ints, Mask, Table, groups, ids, ints
 from profkit.readers.perfdata.attrs import Attr, Field, Read
 
 CONTEXT_KERNEL, CONTEXT_USER = -128, -512
@@ -49,7 +49,7 @@ class SampleDecoder:
         self._readings: list[Readings] = []
         self._count = 0
         # Each chain is words: the context of the sample's ip, that ip, then the call chain.
-        self.chains = Interner[bytes]()
+        self.chains: dict[bytes, int] = {}
         self.not_unwound = 0
 
     def decode(self, buffer: bytearray, offsets: list[int]) -> None:
@@ -66,7 +66,7 @@ class SampleDecoder:
                 batch[name][rows] = column
         data, chains = bytes(buffer), self.chains
         bounds = zip(batch.pop("from").tolist(), batch.pop("to").tolist(), strict=True)
-        chain = np.array([chains[data[begin:end]] for begin, end in bounds], np.int32)
+        chain = ids([chains.setdefault(data[begin:end], len(chains)) for begin, end in bounds])
         for name, column in (batch | {"attr": attr, "chain": chain}).items():
             self._columns[name].append(column)
         self._count += len(start)
