@@ -13,7 +13,7 @@ from profkit.comparison.alignment import Node, match_nodes
 from profkit.comparison.ranking import Cause, Ranking, Scale, presence, ranked, sampled_inferences
 from profkit.model.columns import NONE, groups, sum_by
 from profkit.model.profile import Profile
-from profkit.model.timeline import SpanLabel
+from profkit.model.timeline import Event, SpanLabel
 
 
 def rank_operators(base: Analysis, new: Analysis) -> tuple[Ranking, Ranking]:
@@ -87,14 +87,28 @@ def _scale(base: Analysis, new: Analysis) -> Scale:
     # Wall time from spans and CPU time from samples compare only as shares.
     if all(counts) and base.breakdown.estimated == new.breakdown.estimated:
         return Scale(True, "ns", *counts)
-    before, after = (sum(map(_amount, side.breakdown.operators)) or 1 for side in (base, new))
-    return Scale(False, "", before, after)
+    # Among the recognised operators alone, one that symbols miss would inflate all the others.
+    whole = _sampled_whole if base.breakdown.estimated and new.breakdown.estimated else _timed_whole
+    return Scale(False, "", whole(base) or 1, whole(new) or 1)
+
+
+def _timed_whole(analysis: Analysis) -> int:
+    return sum(map(_amount, analysis.breakdown.operators))
+
+
+def _sampled_whole(analysis: Analysis) -> int:
+    event = _clock(analysis) or analysis.profile.events[0]
+    return int((event.weight if event.measured is None else event.weight[event.measured]).sum())
+
+
+def _clock(analysis: Analysis) -> Event | None:
+    return next((event for event in analysis.profile.events if event.unit == "ns"), None)
 
 
 def _timed_inferences(analysis: Analysis) -> int:
     if not analysis.breakdown.estimated:
         return analysis.breakdown.inferences
-    clock = next((event for event in analysis.profile.events if event.unit == "ns"), None)
+    clock = _clock(analysis)
     return 0 if clock is None else sampled_inferences(analysis, clock)
 
 

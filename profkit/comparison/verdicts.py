@@ -21,6 +21,9 @@ from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, PEAK_MEMO
 
 ADVISED_LAUNCHES = 10
 _ONE_OFF = (LOAD_TIME, FIRST_INFERENCE, PEAK_MEMORY)
+# A device that slows by one threshold over two runs in a row puts them just over half of it apart.
+_DRIFT_PER_LIMIT = 0.58
+_DRIFT_PER_NOISE = 2 / 3
 
 
 @dataclass(eq=False)
@@ -63,7 +66,7 @@ class Change:
     @property
     def drift(self) -> float:
         """How far two recordings of one build may lie apart. To a test that looks like a change."""
-        return min(max(self.limit / 2, self.noise * 2 / 3), self.limit)
+        return min(max(self.limit * _DRIFT_PER_LIMIT, self.noise * _DRIFT_PER_NOISE), self.limit)
 
     def exceeds(self, amount: float) -> bool:
         return abs(amount) > self.limit and not math.isclose(abs(amount), self.limit)

@@ -44,10 +44,14 @@ def rates(trials, noise, slowdown=0, interleaved=True, cases=1, seed=1):
 
 if __name__ == "__main__":
     print(f"| true change | noise | order | cases | {' | '.join(Verdict)} |")
-    scenarios = [(0, 0.03), (0, 0.06), (0, 0.1), (0.1, 0.03), (0.1, 0.1)]
+    scenarios = [(0, 0.03), (0, 0.045), (0, 0.06), (0, 0.1), (0.1, 0.03), (0.1, 0.1)]
     rows = [(*each, order, 1) for order in (True, False) for each in scenarios]
     for slowdown, noise, interleaved, cases in [*rows, (0, 0.1, True, 10), (0.1, 0.03, True, 10)]:
         found = rates(5000 if cases == 1 else 1000, noise, slowdown, interleaved, cases)
-        cells = [f"{slowdown:.0%}", f"{noise:.0%}", "in turns" if interleaved else "base first"]
+        cells = [
+            f"{slowdown:.0%}",
+            f"{noise * 100:g}%",
+            "in turns" if interleaved else "base first",
+        ]
         cells += [str(cases), *(f"{rate:.1%}" for rate in found.values())]
         print(f"| {' | '.join(cells)} |", flush=True)

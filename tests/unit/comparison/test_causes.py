@@ -125,6 +125,12 @@ def test_without_inferences_functions_are_compared_by_share():
     assert deltas(ranking) == [("b", 0.25), ("a", -0.25)]
 
 
+def test_an_operator_lost_to_broken_stacks_does_not_inflate_the_others():
+    add, mm = (f"torch::executor::native::{name}_out(int)" for name in ("add", "mm"))
+    base, new = sampled({add: 10, "gemm": 90}), sampled({add: 10, f"{mm};gemm": 90})
+    assert deltas(rank_operators(base, new)[0]) == [("mm.out", 0.9), ("add.out", 0)]
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [

@@ -28,6 +28,10 @@ def test_identical_builds_are_rarely_called_regressed(noise):
     assert rates(1000, noise)["regressed"] <= 0.02
 
 
+def test_drift_between_two_runs_in_a_row_is_rarely_called_a_regression():
+    assert rates(2000, 0.03, interleaved=False)["regressed"] <= 0.02
+
+
 def test_false_alarms_stay_rare_with_ten_cases():
     assert rates(400, 0.1, cases=10)["regressed"] <= 0.02
 
