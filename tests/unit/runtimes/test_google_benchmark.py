@@ -27,9 +27,12 @@ def test_json_gives_google_benchmarks_own_times(name):
 @pytest.mark.parametrize("name", ["single", "reps5"])
 def test_the_console_agrees_with_json_but_for_rounding(name):
     exact = values(load(sample(f"{name}.json")))
-    printed = values(load(sample(f"{name}.console.txt")))
+    console = load(sample(f"{name}.console.txt"))
+    printed = values(console)
     assert list(printed) == list(exact)
     assert printed.pop("BM_BigGemm/192") == [6e6] * len(exact["BM_BigGemm/192"])
+    rounded = [notice for notice in console.profile.warnings if notice.code == "rounded-times"]
+    assert ["BM_BigGemm/192" in notice.message for notice in rounded] == [True]
     for case, latencies in printed.items():
         assert latencies == pytest.approx(exact[case], rel=0.005)
 
@@ -38,6 +41,12 @@ def test_a_benchmarks_own_counters_are_metrics():
     metrics = {(m.case, m.name): m for m in load(sample("single.json")).metrics}
     rate = metrics["BM_Exp<float,64>", "items_per_second"]
     assert (rate.unit, rate.values) == ("items/s", (pytest.approx(171623846.35),))
+
+
+def test_a_counter_named_latency_is_not_taken_for_the_wall_time(tmp_path):
+    analysis = load_text(tmp_path, "Benchmark Time CPU Iterations\nBM_a 2 us 2 us 9 latency=7\n")
+    assert values(analysis) == {"BM_a": [2000]}
+    assert values(analysis, "latency_counter") == {"BM_a": [7]}
 
 
 def test_a_case_whose_name_ends_like_a_statistic_is_still_a_case(tmp_path):

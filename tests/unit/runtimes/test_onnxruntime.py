@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from profkit import runtimes
@@ -30,6 +32,15 @@ def test_a_node_has_shapes_and_flops():
     label = nodes(load(sample("cnn_opt_none.json")))["c1_node"].label
     assert (label.shapes, label.backend) == ("1x3x64x64, 16x3x3x3 -> 1x16x64x64", "CPU")
     assert label.flops == 2 * (16 * 64 * 64) * (3 * 3 * 3)
+
+
+def test_a_node_whose_shapes_change_shows_its_first_and_has_no_flops(tmp_path):
+    events = json.loads(sample("cnn_opt_none.json").read_text())
+    last = [event for event in events if event["name"] == "c1_node_kernel_time"][-1]
+    last["args"]["output_type_shape"] = [{"float": [8, 16, 64, 64]}]
+    node = nodes(load_text(tmp_path, json.dumps(events)))["c1_node"]
+    assert node.label.shapes == "at first 1x3x64x64, 16x3x3x3 -> 1x16x64x64"
+    assert (node.calls, node.gflops) == (10, None)
 
 
 def test_a_cut_profile_gives_its_whole_runs(tmp_path):
