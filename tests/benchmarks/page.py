@@ -58,9 +58,23 @@ def measure(browser, url):
         page.add_init_script(PRELUDE)
         page.goto(f"{url}#view=flame")
         times = {"first flame graph": [page.evaluate("firstGraph")]}
-        times["zoom"], times["search"] = page.evaluate(ZOOMS), page.evaluate(SEARCHES)
+        session = context.new_cdp_session(page)
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def cpu_ms():
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            return 1000 * next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+        def redraw(name, script):
+            """Other jobs affect CPU time far less. It includes moving the cursor between zooms."""
+            before = cpu_ms()
+            times[name] = page.evaluate(script)
+            times[f"{name}, CPU"] = [(cpu_ms() - before) / len(times[name])]
+
+        redraw("zoom", ZOOMS)
+        redraw("search", SEARCHES)
         page.keyboard.press("i")
-        times["zoom, inverted"] = page.evaluate(ZOOMS)
+        redraw("inverted zoom", ZOOMS)
         return times
 
 

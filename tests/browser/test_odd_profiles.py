@@ -13,6 +13,7 @@ from profkit.model.timeline import Role, SpanLabel, Thread
 from profkit.report.data import report_data
 from profkit.report.html import page, render, stacks, timeline
 from tests.support.profiles import analyze, make_profile
+from tests.support.runtimes import load_text
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 LINK = '<a href="#x">&lt<b>'
@@ -96,6 +97,38 @@ def test_operators_known_only_by_their_kernels_are_labelled_as_estimates(open_pa
     viewer = open_page(analyze(profile), "view=operators")
     assert viewer.table("Operators")[0]["Estimated CPU"] == 700
     assert "estimated from samples" in viewer.text("main")
+
+
+def test_a_thread_narrows_estimates(open_page):
+    add, mm = (f"torch::executor::native::{name}_out(int)" for name in ("add", "mm"))
+    profile = make_profile([(add, 700, 1, 0), (mm, 200, 1, 5), (mm, 100, 2, 5)])
+    (row,) = open_page(analyze(profile), "view=operators&thread=1").table("Operators")
+    assert (row["Operator"], row["Estimated CPU"], row["Share"]) == ("mm.out", 100, 100)
+
+
+def test_a_thread_narrows_an_operators_samples_and_says_that_its_time_stays(open_page):
+    samples = [("gemm", 30, 1, 10), ("gemm", 20, 2, 20)]
+    profile = make_profile(samples, [("inference", 1, 0, 100), ("conv", 1, 0, 90)])
+    viewer = open_page(analyze(profile), "thread=1")
+    assert "narrows samples only" in viewer.text("main")
+    viewer.open("Operators")
+    conv = viewer.table("Operators")[0]
+    assert (conv["Self"], conv["cpu-clock"]) == (90, 20)
+    assert "narrows samples only" in viewer.text("main")
+
+
+def test_folded_stacks_count_their_samples_and_not_their_lines(open_page, tmp_path):
+    viewer = open_page(load_text(tmp_path, "main;a 40\nmain;b 2\n"))
+    assert viewer.text(".summary") == "42 samples"
+
+
+def test_the_distribution_counts_every_iteration_and_says_where_it_cuts_a_stall(open_page):
+    values = (1e9, 1e9, *range(1000, 1100)) + (1050,) * 9898
+    viewer = open_page(analyze(Profile(metrics=[Metric("m", "latency", "ns", values)])))
+    viewer.wait_for_charts()
+    bars = "(chart) => chart.calcdata[0].reduce((sum, bar) => sum + bar.s, 0)"
+    assert viewer.page.get_by_label("Latency distribution").evaluate(bars) == 9998
+    assert "up to 2.10 µs" in viewer.text("main")
 
 
 def test_a_thinned_page_says_so_and_keeps_totals_exact(open_page, monkeypatch):

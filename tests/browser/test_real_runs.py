@@ -5,6 +5,7 @@ import statistics
 import pytest
 from pytest import approx
 
+from profkit import load
 from tests.support.cli import profkit, report_json
 from tests.support.needs import sample, tool
 from tests.support.programs import TINY_MODEL, build
@@ -14,9 +15,9 @@ SAMPLE_VIEWS = ["Overview", "Flame graph", "Functions", "Timeline"]
 
 
 def reported(folder, *inputs):
-    page = folder / "report.html"
-    profkit("report", *inputs, "--format", "html", "-o", page)
-    return page, report_json(*inputs)
+    report = load(*inputs)
+    report.save(folder / "report.html")
+    return folder / "report.html", report.to_dict()
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +121,8 @@ def test_a_functions_instructions_add_up_to_its_self_time(open_page, run):
 
 
 def test_no_source_keeps_code_out_of_the_page(open_page, run, tmp_path):
-    viewer = open_page(reported(tmp_path, run[0].parent, "--no-source")[0])
+    profkit("report", run[0].parent, "--no-source", "-o", tmp_path / "shared.html")
+    viewer = open_page(tmp_path / "shared.html")
     assert "Source" not in viewer.tabs()
     listings = "async () => (await import('report/profile.js')).profile.listings"
     assert viewer.page.evaluate(listings) == []

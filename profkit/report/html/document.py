@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -57,6 +58,7 @@ def _modules(entry: str) -> dict[str, str]:
     return modules
 
 
+@cache  # A sweep writes many pages.
 def _plotly() -> str:
     # Found without importing plotly, which is slow.
     spec = importlib.util.find_spec("plotly")

@@ -1,8 +1,8 @@
 // Operators and functions, ranked by how much they changed.
 
-import { Chart, axisTitle, plain } from "../lib/chart.js";
+import { Chart, axisTitle, barLabel } from "../lib/chart.js";
 import { card, fill, h, segments } from "../lib/dom.js";
-import { clipped, percent, scaleFor } from "../lib/format.js";
+import { percent, scaleFor } from "../lib/format.js";
 import { searchBox, searchPattern } from "../lib/search.js";
 import { state } from "../lib/state.js";
 import { Table } from "../lib/table.js";
@@ -88,13 +88,15 @@ export function pairedChart(rows, limit) {
       marker: { color: color(ink) },
       text: key === "new" ? shown.map((row) => scale.delta(row.delta)) : [],
       textposition: "outside",
+      cliponaxis: false,
       constraintext: "none",
       hovertemplate: `${key}: %{x:.3~r} ${unit}<extra></extra>`,
     }));
-    const ticktext = shown.map((row) => `${plain(clipped(row.name, 40))} `);
+    const ticktext = shown.map((row) => barLabel(row.name));
     chart.show(bars, {
       height: 56 + BAR_PAIR * Math.max(shown.length, 1),
       bargap: 0.3,
+      margin: { l: 12, r: 44, t: 10, b: 10 },
       xaxis: { title: axisTitle(unit), range: [0, (1.2 * largest) / divisor || 1] },
       yaxis: { autorange: "reversed", tickvals: y, ticktext, showgrid: false },
     });

@@ -1,7 +1,7 @@
 // The first view: the verdict, the doubts about it, and the figures behind it.
 
 import { card, h } from "../lib/dom.js";
-import { plural } from "../lib/format.js";
+import { warningsCard } from "../lib/warnings.js";
 import { pairedChart } from "./causes.js";
 import { comparison } from "./comparison.js";
 import { distributions } from "./distributions.js";
@@ -17,8 +17,6 @@ const INKS = new Map([
 ]);
 const inked = (word) => h("strong", { style: `color: var(${INKS.get(word) ?? "--text"})` }, word);
 
-const withCode = (text) => text.split("`").map((part, n) => (n % 2 ? h("code", part) : part));
-
 export const verdictView = { id: "verdict", title: "Verdict", available: true, create };
 
 function create() {
@@ -30,7 +28,7 @@ function create() {
   const element = h(
     ".stack",
     headline(),
-    comparison.warnings.length > 0 && warnings(),
+    warningsCard(comparison.warnings),
     deciding,
     charts.map((chart) => chart.element),
     others,
@@ -42,13 +40,6 @@ function create() {
 function headline() {
   const sentences = comparison.sentences.map((sentence) => h("p", sentence));
   return h(".figures", h("section.card.verdict", inked(comparison.word), sentences));
-}
-
-function warnings() {
-  const items = comparison.warnings.map(({ code, message }) =>
-    h("li", h("span.badge", code), withCode(message)),
-  );
-  return card(plural(items.length, "warning"), null, h("ul.notices", items));
 }
 
 /** From a table of the text output, whose cells are already written out and worst first. */

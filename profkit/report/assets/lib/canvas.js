@@ -2,6 +2,8 @@
 
 import { color } from "./theme.js";
 
+/** Anything narrower gets no label. */
+export const LABEL_WIDTH = 24;
 const PADDING = 4;
 const widths = new Map();
 
@@ -40,7 +42,7 @@ export function fitted(context, text, room) {
 }
 
 export const labelFor = (context, text, width) =>
-  width < 24 ? "" : fitted(context, text, width - 2 * PADDING);
+  width < LABEL_WIDTH ? "" : fitted(context, text, width - 2 * PADDING);
 
 export function drawLabel(context, text, x, middle, width) {
   const label = labelFor(context, text, width);

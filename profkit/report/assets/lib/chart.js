@@ -1,6 +1,7 @@
 // Plotly charts in the page's colours. Plotly is unpacked when the first chart is drawn.
 
 import { h } from "./dom.js";
+import { clipped } from "./format.js";
 import { inflate } from "./packed.js";
 import { color } from "./theme.js";
 
@@ -65,5 +66,8 @@ export class Chart {
     if (layout && width && width !== layout.width) window.Plotly.relayout(this.element, { width });
   }
 }
+
+/** The tick text of a horizontal bar, short enough to leave a narrow window room for the bar. */
+export const barLabel = (name) => plain(`${clipped(name, innerWidth < 600 ? 18 : 36)}  `);
 
 export const axisTitle = (text) => ({ text: plain(text), standoff: 8, font: { size: 11.5 } });

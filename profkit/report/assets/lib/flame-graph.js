@@ -1,7 +1,7 @@
 // A flame graph on a canvas, with the root on top. It knows boxes (see flame-layout.js) and
 // nothing of what they stand for.
 
-import { drawLabel, font, labelFor, prepare } from "./canvas.js";
+import { LABEL_WIDTH, drawLabel, font, labelFor, prepare } from "./canvas.js";
 import { h } from "./dom.js";
 import { follow, keysTo, layOut } from "./flame-layout.js";
 import { flamePicture } from "./flame-picture.js";
@@ -10,6 +10,16 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 
 const ROW = 19;
 const SLIVER = 2.5;
+
+/** On whole pixels of the screen, which is sharper and quicker than blending two edges. */
+function paint(context, fill, opacity, x, width, depth) {
+  const scale = devicePixelRatio;
+  const left = Math.round(x * scale);
+  const across = Math.round((x + width) * scale) - left || 1;
+  context.globalAlpha = opacity;
+  context.fillStyle = fill;
+  context.fillRect(left / scale, depth * ROW, across / scale, ROW - 1);
+}
 
 export class FlameGraph {
   #rows = [];
@@ -106,7 +116,9 @@ export class FlameGraph {
       Math.floor(scrollTop / ROW),
       Math.ceil((scrollTop + clientHeight) / ROW),
     );
-    for (const row of visible) this.#drawRow(context, row);
+    const labelled = [];
+    for (const row of visible) this.#drawRow(context, row, labelled);
+    this.#drawLabels(context, labelled);
     context.globalAlpha = 1;
     if (this.#cursor) {
       const { x, width, depth } = this.#cursor;
@@ -117,37 +129,37 @@ export class FlameGraph {
   }
 
   /** Touching slivers of one colour are drawn as one: a large profile has tens of thousands. */
-  #drawRow(context, row) {
+  #drawRow(context, row, labelled) {
+    const { depth } = row[0];
+    const fade = this.#isAncestor(depth) ? 0.45 : 1;
     const runs = [];
-    for (const cell of row) {
-      if (cell.width >= SLIVER) {
-        this.#drawCell(context, cell);
-        continue;
-      }
-      const { fill } = this.look(cell.box);
+    for (const { box, x, width } of row) {
+      const { label, fill, opacity = 1, italic } = this.look(box);
       const run = runs.at(-1);
-      if (run?.fill === fill && cell.x - run.end < 0.5) run.end = cell.x + cell.width;
-      else runs.push({ fill, start: cell.x, end: cell.x + cell.width });
+      if (width >= SLIVER) paint(context, fill, opacity * fade, x, width - 1, depth);
+      else if (run?.fill === fill && x - run.end < 0.5) run.end = x + width;
+      else runs.push({ fill, start: x, end: x + width });
+      if (width >= LABEL_WIDTH) labelled.push({ label, italic, x, width, depth });
     }
-    context.globalAlpha = 0.7;
-    for (const { fill, start, end } of runs) {
-      context.fillStyle = fill;
-      context.fillRect(start, row[0].depth * ROW, end - start, ROW - 1);
-    }
+    for (const { fill, start, end } of runs) paint(context, fill, 0.7, start, end - start, depth);
   }
 
-  #drawCell(context, { box, x, width, depth }) {
-    const { label, fill, opacity = 1, italic } = this.look(box);
-    const isAncestor = depth < this.path.length - 1;
-    context.globalAlpha = isAncestor ? opacity * 0.45 : opacity;
-    context.fillStyle = fill;
-    context.fillRect(x, depth * ROW, width - 1, ROW - 1);
-    if (width < 24) return;
-    context.globalAlpha = isAncestor ? 0.7 : 1;
+  /** One style at a time, since a change of font costs more than a label. */
+  #drawLabels(context, labelled) {
     context.fillStyle = color("--text");
-    if (italic) context.font = font("italic");
-    drawLabel(context, label, x, depth * ROW + (ROW - 1) / 2, width);
-    if (italic) context.font = font();
+    for (const style of ["", "italic"]) {
+      context.font = font(style);
+      for (const { label, italic, x, width, depth } of labelled) {
+        if (Boolean(italic) !== Boolean(style)) continue;
+        context.globalAlpha = this.#isAncestor(depth) ? 0.7 : 1;
+        drawLabel(context, label, x, depth * ROW + (ROW - 1) / 2, width);
+      }
+    }
+    context.font = font();
+  }
+
+  #isAncestor(depth) {
+    return depth < this.path.length - 1;
   }
 
   #cellAt({ offsetX, offsetY }) {

@@ -6,7 +6,8 @@ const colors = new Map();
 const listeners = [];
 
 export const HUES = 10;
-export const hue = (number) => `--hue-${number % HUES}`;
+const hues = Array.from({ length: HUES }, (_, number) => `--hue-${number}`);
+export const hue = (number) => hues[number % HUES];
 
 /** The value of a custom property, such as `--text`. */
 export function color(name) {

@@ -11,6 +11,7 @@ import {
   currentRange,
   currentThread,
   hasMeasuredPart,
+  isFolded,
   onlyMeasured,
   selection,
   sum,
@@ -83,12 +84,13 @@ function chips() {
 
 function summary() {
   const { samples, inferences } = selection();
+  const of = isFolded(currentEvent()) ? "" : ` of ${currentEvent().name}`;
   const over = inferences ? ` in ${plural(inferences, "inference")}` : "";
   const blended = currentEvent().samples.blended && (state.get("thread") || state.get("op"));
   const merging = currentRange() || blended ? profile.thinned.samples : [];
   const thinned = [...profile.thinned.tree, ...merging].join(" ");
   return [
     thinned && h("span.badge", { title: thinned }, "thinned"),
-    h("span.muted.summary", `${plural(samples, "sample")} of ${currentEvent().name}${over}`),
+    h("span.muted.summary", plural(samples, "sample") + of + over),
   ];
 }

@@ -11,6 +11,10 @@ import { boxName, describe, hasInlinedCalls, legend, look, topDownRoot } from ".
 import { FILTERS, selection, shapedTree } from "./selection.js";
 
 const CRUMBS = 5;
+const DIRECTIONS = [
+  ["", "Top-down"],
+  ["1", "Inverted"],
+];
 
 export const flameView = {
   id: "flame",
@@ -77,25 +81,22 @@ function create() {
       );
   }
 
-  function update() {
-    const inverted = Boolean(state.get("invert"));
+  // A zoom leaves these as they are, and so spares the browser laying them out again.
+  const updateControls = derived(["q", "invert", ...FILTERS], () => {
+    const direction = state.get("invert") ? "1" : "";
     matches = searchMatches();
     fill(
       switches,
-      segments(
-        "Direction",
-        [
-          ["", "Top-down"],
-          ["1", "Inverted"],
-        ],
-        inverted ? "1" : "",
-        setInverted,
-      ),
+      segments("Direction", DIRECTIONS, direction, setInverted),
       hasInlinedCalls && toggle("Fold inlined", state.get("inline") === "fold", setFolded),
     );
     fill(matched, matches && `Matched ${selection().describe(matchedWeight())}`);
     fill(colors, matches ? h("span", swatch("--match"), "matches") : legend());
-    graph.show(inverted ? invertedRoot() : topDownRoot(), decodeKeys(state.get("zoom")));
+  });
+
+  function update() {
+    updateControls();
+    graph.show(state.get("invert") ? invertedRoot() : topDownRoot(), decodeKeys(state.get("zoom")));
     fill(crumbs, breadcrumbs(graph.path));
   }
 

@@ -57,11 +57,11 @@ export function latencyCharts() {
     new Chart("Latency of each iteration"),
     new Chart("Latency distribution"),
   ];
-  const remark = h("span.muted");
+  const [remark, cut] = [h("span.muted"), h("span.muted")];
   const element = h(
     ".columns",
     card("Latency of each iteration", remark, series.element),
-    card("Distribution", null, histogram.element),
+    card("Distribution", cut, histogram.element),
   );
   element.firstChild.classList.add("wide");
 
@@ -103,11 +103,17 @@ export function latencyCharts() {
         shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: median, y1: median, line }],
       },
     );
+    // One stall would otherwise squeeze every other iteration into the first bar.
+    const limit = (2 * metric.p95) / divisor;
+    const usual = values.filter((value) => value <= limit);
+    fill(cut, usual.length < values.length && `up to ${withUnit(limit * divisor, metric.unit)}`);
     histogram.show(
       [
         {
           type: "histogram",
-          x: values,
+          x: usual,
+          y: usual.map(() => metric.stride),
+          histfunc: "sum",
           nbinsx: 40,
           marker: { color: ink },
           hovertemplate: `%{x} ${unit}: %{y}<extra></extra>`,

@@ -1,4 +1,4 @@
-// The operator breakdown as rows and columns, for the whole run or a selected time range.
+// The operator breakdown as rows and columns, narrowed by a selected time range or thread.
 
 import { swatch } from "../lib/dom.js";
 import { count, digits, duration, percent, quantity } from "../lib/format.js";
@@ -6,6 +6,7 @@ import { operatorColor, profile } from "./profile.js";
 import {
   currentEvent,
   currentRange,
+  currentThread,
   inferenceOverlaps,
   inferencesIn,
   sum,
@@ -21,7 +22,8 @@ const samplesInInferences = (event) => event.joined && profile.inferences.start.
 /** {rows, footer, inferences, wholeNs, range}; `by` is "type" or "node". */
 export function operatorTable(by) {
   const range = (breakdown.calls || (breakdown.estimated && clock?.timed)) && currentRange();
-  const table = range ? withinRange(breakdown[by], range) : { ...breakdown, rows: breakdown[by] };
+  let table = range ? withinRange(breakdown[by], range) : { ...breakdown, rows: breakdown[by] };
+  if (range || currentThread() !== undefined) table = resampled(table, range || undefined);
   const inferences =
     breakdown.estimated && !samplesInInferences(clock ?? events[0]) ? 0 : table.inferences;
   const footer = [];
@@ -32,36 +34,43 @@ export function operatorTable(by) {
   return { rows: table.rows, footer, inferences, wholeNs: table.wholeNs, range };
 }
 
+const sumOver = (numbers, values) => sum(numbers.map((number) => values[number]));
+
 function withinRange(rows, range) {
-  const filter = { measured: true, range };
-  const byOperator = (tally) => sumBy(tally, "operator", labels.length, filter);
-  const calls = byOperator(breakdown.calls ?? clock.samples);
-  const sampled = events
-    .filter(({ joined }) => joined)
-    .map(({ name, samples }) => [name, byOperator(samples).weights]);
+  const tally = breakdown.calls ?? clock.samples;
+  const { weights, counts } = sumBy(tally, "operator", labels.length, { measured: true, range });
   const inside = rows.map(({ id, name, type, shapes, backend, labels }) => {
-    const own = (values) => sum(labels.map((label) => values[label]));
-    const weights = Object.fromEntries(sampled.map(([event, values]) => [event, own(values)]));
-    return {
-      id,
-      name,
-      type,
-      shapes,
-      backend,
-      weights,
-      selfNs: own(calls.weights),
-      calls: breakdown.calls && own(calls.counts),
-    };
+    const [selfNs, calls] = [sumOver(labels, weights), breakdown.calls && sumOver(labels, counts)];
+    return { id, name, type, shapes, backend, labels, selfNs, calls };
   });
   const operatorNs = sum(inside.map(({ selfNs }) => selfNs));
-  const inferenceNs = sum(inferenceOverlaps(range));
-  const wholeNs = breakdown.estimated ? operatorNs : inferenceNs || operatorNs;
+  const wholeNs = sum(inferenceOverlaps(range)) || operatorNs;
   return {
     rows: inside.filter(({ selfNs }) => selfNs).sort((a, b) => b.selfNs - a.selfNs),
     inferences: inferencesIn(range),
     wholeNs,
     remainderNs: wholeNs - operatorNs,
   };
+}
+
+/** The table with all that comes from samples taken from those of the chosen thread and range. */
+function resampled(table, range) {
+  const filter = { measured: true, thread: currentThread(), range };
+  const sampled = events
+    .filter(({ joined }) => joined || !range)
+    .map(({ name, samples }) => [name, sumBy(samples, "operator", labels.length, filter).weights]);
+  // The page has spinning and waiting only as totals, so those columns go.
+  const rows = table.rows.map(({ spinning, waiting, ...row }) => ({
+    ...row,
+    weights: Object.fromEntries(sampled.map(([event, all]) => [event, sumOver(row.labels, all)])),
+  }));
+  if (!breakdown.estimated) return { ...table, rows };
+  const weight = (row) => row.weights[(clock ?? events[0]).name] ?? row.selfNs;
+  const estimates = rows
+    .filter(weight)
+    .sort((a, b) => weight(b) - weight(a))
+    .map((row) => ({ ...row, selfNs: clock ? weight(row) : 0 }));
+  return { ...table, rows: estimates, wholeNs: sum(estimates.map(({ selfNs }) => selfNs)) };
 }
 
 /** A row's part of the whole: of the time, or of the samples where no event counts time. */
@@ -124,7 +133,7 @@ export function allColumns(table) {
     const value = (row) => row.weights?.[event.name] / (inferences || 1);
     return optional(event.name, value, (weight) => quantity(weight, event.unit), {
       unit,
-      hint: `Sampled on all threads, ${unit}`,
+      hint: `Sampled on ${currentThread() === undefined ? "all threads" : "this thread"}, ${unit}`,
     });
   };
   return [
@@ -143,6 +152,12 @@ export function allColumns(table) {
   ];
 }
 
+/** A worker's samples are its own, but the operator that it works on is timed as a whole. */
+export function threadNote() {
+  if (currentThread() === undefined || breakdown.estimated) return "";
+  return "The thread filter narrows samples only: operators' times and calls cover all threads.";
+}
+
 export function operatorNote({ rows, inferences, range }) {
   return [
     breakdown.estimated &&
@@ -150,6 +165,7 @@ export function operatorNote({ rows, inferences, range }) {
     inferences
       ? `Per inference, over ${count(inferences)} measured.`
       : `Sums over the ${range ? "selected range" : "run"}.`,
+    threadNote(),
     range && breakdown.calls && "A call counts if its middle is in the selected range.",
     range &&
       breakdown.calls?.merged > 1 &&

@@ -1,4 +1,4 @@
-import { Chart, axisTitle, plain } from "../lib/chart.js";
+import { Chart, axisTitle, barLabel, plain } from "../lib/chart.js";
 import { button, card, fill, h, segments } from "../lib/dom.js";
 import { clipped, duration, percent, scaleFor } from "../lib/format.js";
 import { state } from "../lib/state.js";
@@ -116,7 +116,7 @@ function operatorSamples() {
 }
 
 function rowLayout(rows, xaxis) {
-  const ticktext = rows.map(({ name }) => plain(`${clipped(name, innerWidth < 600 ? 18 : 36)}  `));
+  const ticktext = rows.map(({ name }) => barLabel(name));
   const yaxis = {
     tickvals: [...rows.keys()],
     ticktext,

@@ -2,14 +2,15 @@ import { button, card, fill, h } from "../lib/dom.js";
 import { count, duration, plural, withUnit } from "../lib/format.js";
 import { state } from "../lib/state.js";
 import { Table } from "../lib/table.js";
+import { warningsCard } from "../lib/warnings.js";
 import { showCallers } from "./function-actions.js";
 import { functionColumn, weightColumns } from "./function-columns.js";
 import { caseTable, latencyCharts, metricFigures } from "./metrics.js";
-import { mainColumns, operatorTable } from "./operator-rows.js";
+import { mainColumns, operatorTable, threadNote } from "./operator-rows.js";
 import { estimateBadge, operatorsView } from "./operators-view.js";
 import { profile } from "./profile.js";
 import { legend, previewFlame } from "./sample-flame.js";
-import { currentEvent, functionTimes, selection } from "./selection.js";
+import { currentEvent, functionTimes, isFolded, selection } from "./selection.js";
 
 const TOP = 8;
 const sampled = profile.events.length > 0;
@@ -28,7 +29,7 @@ function create() {
   const element = h(
     ".stack",
     figures.element,
-    warnings(),
+    warningsCard(profile.warnings),
     cases.element,
     latency.element,
     h(
@@ -48,18 +49,14 @@ function headline() {
     if (sampled) {
       const { tree, scaled, inferences, samples } = selection();
       const { name, unit } = currentEvent();
-      const remark = inferences ? "per inference, sampled" : `in ${plural(samples, "sample")}`;
+      const basis = !isFolded(currentEvent()) && `in ${plural(samples, "sample")}`;
+      const remark = inferences ? "per inference, sampled" : basis;
       figures.push([name, withUnit(scaled(tree.total[0]), unit), remark]);
     }
     const { node, type } = profile.breakdown;
     if (node.length)
       figures.push(["Operators", count(node.length), `of ${plural(type.length, "type")}`]);
-    if (profile.duration)
-      figures.push([
-        "Duration",
-        duration(profile.duration),
-        plural(profile.threads.length, "thread"),
-      ]);
+    if (profile.duration) figures.push(["Duration", duration(profile.duration)]);
     fill(
       element,
       figures.map(([title, value, remark]) =>
@@ -68,16 +65,6 @@ function headline() {
     );
   }
   return { element, update };
-}
-
-function warnings() {
-  // Messages put commands and flags in backticks.
-  const prose = (message) =>
-    message.split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));
-  const items = profile.warnings.map(({ code, message }) =>
-    h("li", h("span.badge", code), prose(message)),
-  );
-  return items.length && card(plural(items.length, "warning"), null, h("ul.notices", items));
 }
 
 function about() {
@@ -101,8 +88,10 @@ function topOperators() {
   const table = new Table("Top operators", (row) =>
     state.set({ view: "operators", by: "", op: row.id, zoom: "" }),
   );
+  const note = h("p.note");
   function update() {
     const data = operatorTable("type");
+    fill(note, threadNote());
     table.show({ columns: mainColumns(data), rows: data.rows.slice(0, TOP) });
   }
   return {
@@ -110,6 +99,7 @@ function topOperators() {
       table.name,
       [estimateBadge(), opener("All operators", "operators")],
       table.element,
+      note,
     ),
     update,
   };

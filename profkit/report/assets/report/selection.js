@@ -13,6 +13,9 @@ export const currentEvent = () => profile.events[state.index("event", profile.ev
 export const currentThread = () => state.index("thread", profile.threads);
 export const currentOperator = () => operatorsById.get(state.get("op"));
 
+/** Whether rows are folded stacks, whose weights are the numbers of samples. */
+export const isFolded = ({ name, unit }) => name === "samples" && unit === "count";
+
 /** [from, to] in ns, from text such as `100-250`. */
 export function parseRange(text) {
   const [from, to] = (/^(\d+)-(\d+)$/.exec(text) ?? []).slice(1).map(Number);
@@ -81,7 +84,7 @@ export const selection = derived(ROW_FILTERS, () => {
   const scaled = (weight) => weight / (inferences || 1);
   return {
     tree,
-    samples: sum(counts),
+    samples: sum(isFolded(event) ? weights : counts),
     inferences,
     share,
     scaled,
