@@ -33,7 +33,7 @@ class Bench:
         self, runner: RunnerOptions, options: RecordOptions, view: LoadOptions, progress: Progress
     ) -> None:
         self._runner, self._view, self.progress = runner, view, progress
-        progress.step("Connecting")
+        progress.step("Finding a runner for the device")
         self.device = connect(options.device).info
         self.options = replace(options, device=self.device.serial)
         target = Target(self.device.abis[0], self.device.libc == "bionic")

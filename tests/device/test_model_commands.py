@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
+from profkit import load
 from profkit.errors import InputError
 from profkit.inputs import read_file
 from profkit.microbench.export import export
@@ -27,13 +28,13 @@ CONVOLUTIONS = {"portable": "convolution.out", "xnnpack": "Convolution (NHWC, F3
 
 
 def exported(expression, *inputs, **options):
+    """Fills the cache, so that a command given the same operations need not import torch again."""
     needs_export()
-    [operation] = parse_operations(expression, inputs, **options)
-    return export(operation, Progress())
+    return [export(each, Progress()) for each in parse_operations(expression, inputs, **options)]
 
 
 def cnn(backend):
-    return exported(CNN, "1x3x32x32", backends=[backend]).model
+    return exported(CNN, "1x3x32x32", backends=[backend])[0].model
 
 
 @pytest.fixture(params=["local", pytest.param("phone", marks=pytest.mark.phone)])
@@ -102,7 +103,7 @@ def test_an_operator_that_xnnpack_refuses_says_so_and_still_runs(tmp_path):
 
 
 def test_keywords_and_dtypes_reach_the_model(runner, tmp_path):  # noqa: F811
-    needs_export()
+    exported("torch.softmax", "3x5", keywords=["dim=0"], dtypes=["fp16"])
     flags = ["--input", "3x5", "--dtype", "fp16", "--kwarg", "dim=0", "--save-outputs"]
     profkit("op", "torch.softmax", *flags, *QUICK, "--runner", runner, "-o", tmp_path)
     output = np.load(tmp_path / "results" / "output-0.npy")
@@ -112,7 +113,7 @@ def test_keywords_and_dtypes_reach_the_model(runner, tmp_path):  # noqa: F811
 
 @pytest.fixture(scope="module")
 def sweep(microbench_cache, tmp_path_factory):  # noqa: F811
-    needs_export()
+    exported("F.linear # </script>", "2x32,64x32", "16x32:const", backends=["xnnpack"])
     folder = tmp_path_factory.mktemp("sweep")
     flags = ["--input", "2x32,64x32", "--input", "16x32:const", "--threads", "1,2"]
     profkit("op", "F.linear # </script>", *flags, "--backend=xnnpack", *QUICK, "-o", folder)
@@ -126,7 +127,7 @@ def test_a_sweep_has_a_run_for_each_point(sweep):
     for point, (rows, threads) in zip(data["points"], planned, strict=True):
         assert point["settings"]["shapes"] == f"{rows}x32, 16x32"
         assert f"threads: {threads};" in (sweep / point["run"] / "stdout.txt").read_text()
-        latency = report_json(sweep / point["run"])["metrics"][0]
+        latency = load(sweep / point["run"]).to_dict()["metrics"][0]
         assert point["median_ns"] == statistics.median(latency["values"])
         assert point["gflops"] == pytest.approx(2 * rows * 32 * 16 / point["median_ns"])
 
