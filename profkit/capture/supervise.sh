@@ -57,7 +57,7 @@ signal_benchmark() {
 
 watch_lifeline() {
   while read -r $pk_patience line && [ "$line" != stop ]; do :; done
-  : >"$pk_dir/stop"
+  true >"$pk_dir/stop" # The folder may be gone, which with `:` would end this shell.
   signal=TERM
   until grep -qsE '^(exited|killed|sampler) ' "$pk_dir/stages"; do
     signal_benchmark $signal

@@ -34,6 +34,14 @@ class Event(Table):
     operator: Ids | None = None  # Into Profile.labels, or NONE.
     measured: Mask | None = None  # Inside a measured inference; all true if none are marked.
 
+    def counts(self) -> Ints:
+        """How many samples each row stands for. Folded stacks come already counted."""
+        return (
+            self.weight
+            if self.time is None and self.name == "samples"
+            else np.ones_like(self.weight)
+        )
+
 
 class Role(StrEnum):
     """What a span means to a model's run."""

@@ -47,12 +47,12 @@ def report_data(analysis: Analysis) -> Json:
 
 def _event(analysis: Analysis, event: Event) -> Json:
     profile = analysis.profile
-    samples = np.bincount(event.thread, minlength=len(profile.threads))
+    samples = sum_by(event.thread, event.counts(), len(profile.threads))
     weight = sum_by(event.thread, event.weight, len(profile.threads))
     return {
         "name": event.name,
         "unit": event.unit,
-        "samples": len(event),
+        "samples": int(samples.sum()),
         "weight": int(event.weight.sum()),
         "threads": [
             {**profile.threads[n]._asdict(), "samples": int(samples[n]), "weight": int(weight[n])}

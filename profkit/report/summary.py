@@ -20,7 +20,9 @@ def summary_tables(analysis: Analysis, rows: int = DEFAULT_ROWS) -> Iterator[Tab
     breakdown = analysis.breakdown
     if analysis.metrics:
         yield _metrics(analysis.metrics)
-    if nodes := breakdown.operators:
+    if breakdown.estimated:
+        yield _estimates(analysis, rows)
+    elif nodes := breakdown.operators:
         if len(types := breakdown.by_type()) < len(nodes):
             yield _operators("Operator types", types, breakdown, rows)
         yield _operators("Operators", nodes, breakdown, rows)
@@ -74,10 +76,21 @@ def _operators(title: str, operators: list[Operator], breakdown: Breakdown, rows
     cells = [*map(row, operators[:rows]), *([name, *times(ns)] for name, ns in extras.items())]
     if breakdown.inferences:
         title += f", per inference (mean of {breakdown.inferences:,})"
-    note = (
-        "Estimated from the names of sampled functions, as CPU time." if breakdown.estimated else ""
-    )
-    return Table(title, headings, [c + [""] * (len(headings) - len(c)) for c in cells], note)
+    return Table(title, headings, [c + [""] * (len(headings) - len(c)) for c in cells])
+
+
+def _estimates(analysis: Analysis, rows: int) -> Table:
+    """In the main event's own unit, which need not be time."""
+    event, breakdown = analysis.profile.events[0], analysis.breakdown
+    whole = int(event.weight[event.measured].sum())
+    weights = {each.label.name: each.weights[event.name] for each in breakdown.operators}
+    if rest := list(weights)[rows:]:
+        weights[f"({len(rest)} more)"] = sum(map(weights.pop, rest))
+    weights["(outside operators)"] = whole - sum(weights.values())
+    per = breakdown.inferences or 1
+    cells = [[name, quantity(w / per, event.unit), share(w, whole)] for name, w in weights.items()]
+    title = f"Operators by {event.name}{', per inference' if breakdown.inferences else ''}"
+    return Table(title, ["operator", ">self", ">share"], cells, "Estimated from samples.")
 
 
 def _spans(analysis: Analysis, rows: int) -> Table:
@@ -103,8 +116,9 @@ def _functions(analysis: Analysis, event: Event, rows: int) -> Table:
         if time.self
     ]
     unnamed = sum(weight for _, weight in unsymbolized(analysis.profile, event))
+    amount = f"{event.counts().sum():,} samples, {quantity(whole, event.unit)}"
     return Table(
-        f"Functions by {event.name} ({len(event):,} samples, {quantity(whole, event.unit)})",
+        f"Functions by {event.name} ({amount})",
         [">self", ">", ">total", "binary", "function"],
         cells,
         f"{share(unnamed, whole)} is unsymbolized." if unnamed else "",

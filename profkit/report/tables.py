@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from profkit.model.profile import Notice
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKUP = re.compile(r"[\\`*_\[\]|~#$!]")
+# On GitHub, only a code span keeps `@name` and `#1` from becoming a mention and a link.
+_MARKUP = re.compile(r"((?<!\w)(?:[@#]\w+)+)|[\\`*_\[\]|~#$!]")
 _WIDEST_CELL = 90
 
 
@@ -51,7 +52,9 @@ def as_markdown(
 
 
 def escape_markdown(text: str) -> str:
-    text = _MARKUP.sub(r"\\\g<0>", printable(text))
+    text = _MARKUP.sub(
+        lambda found: f"`{found[1]}`" if found[1] else f"\\{found[0]}", printable(text)
+    )
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 

@@ -95,6 +95,17 @@ def test_an_interrupt_stops_everything_and_keeps_the_samples(target, subject):
     assert hottest() == "burn"
 
 
+@pytest.mark.parametrize("target", ["local"], indirect=True)
+def test_a_second_interrupt_leaves_at_once_and_still_nothing_keeps_running(target, subject):
+    with hanging(target, subject) as process:
+        process.send_signal(signal.SIGINT)
+        assert any(line.startswith("Stopping") for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+
+    assert process.returncode == 130
+    wait_until(lambda: not target.processes(), "everything to stop", 30)
+
+
 def test_the_device_cleans_up_by_itself_when_profkit_is_killed(target, subject):
     with hanging(target, subject) as process:
         process.kill()

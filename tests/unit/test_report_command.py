@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -24,8 +25,8 @@ def test_a_saved_run_opens_without_its_binaries():
     )
     for operator in report["operators"]:
         assert operator["total_ns"] == pytest.approx(int(printed[operator["name"]]), rel=0.05)
+        assert operator["functions"][0]["name"].startswith(f"tiny::{operator['name']}(")
     assert len(report["operators"]) == 4
-    assert report["operators"][0]["functions"][0]["name"].startswith("tiny::conv2d(")
     (event,) = report["events"]
     assert sum(function["self"] for function in event["functions"]) == event["weight"]
     assert sum(thread["samples"] for thread in event["threads"]) == event["samples"]
@@ -55,13 +56,22 @@ def test_filters_apply_to_reports_and_exports_alike():
     assert all("matmul" in line for line in lines)
 
 
+def test_folded_stacks_are_counted_and_their_operators_estimated(tmp_path):
+    (tmp_path / "stacks").write_text("main;torch::executor::native::mm_out(int) 30\nmain 10\n")
+
+    report = api.load(tmp_path / "stacks")
+
+    assert report.to_dict()["events"][0]["samples"] == 40
+    assert re.search(r"mm\S* +30 +75.0%\n +\(outside operators\) +10 +25.0%", report.render("text"))
+
+
 def test_names_stay_text_in_markdown_and_on_a_terminal(tmp_path):
-    (tmp_path / "stacks").write_text("main;<img src=x>|*a*\x07 5\n")
+    (tmp_path / "stacks").write_text("main;<img src=x>|*a*\x07 #1 @me 5\n")
 
     markdown = profkit("report", tmp_path / "stacks", "--format", "markdown").stdout
     text = profkit("report", tmp_path / "stacks", "--format", "text").stdout
 
-    assert r"&lt;img src=x&gt;\|\*a\*" in markdown
+    assert r"&lt;img src=x&gt;\|\*a\*  `#1` `@me`" in markdown
     assert "\x07" not in markdown + text
 
 
