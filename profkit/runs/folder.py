@@ -18,6 +18,7 @@ DEFAULT_PARENT = Path("traces")
 
 MANIFEST = "run.json"
 REPORT = "report.html"
+SUMMARY = "run-summary.json"
 SYMBOLS = "symbols.json.gz"
 LISTINGS = "listings.json.gz"
 UNWOUND_STACKS = "perf.stacks.gz"
@@ -30,7 +31,7 @@ RESULTS = "results"
 LAUNCHES = "launches"
 
 _OWN_FILES = (
-    *(MANIFEST, REPORT, SYMBOLS, LISTINGS, UNWOUND_STACKS, SAMPLES, TRACE),
+    *(MANIFEST, REPORT, SUMMARY, SYMBOLS, LISTINGS, UNWOUND_STACKS, SAMPLES, TRACE),
     *(STDOUT, STDERR, SAMPLER_LOG, PERFETTO_LOG, RESULTS, LAUNCHES),
 )
 _MAX_MANIFEST_BYTES = 64 << 20

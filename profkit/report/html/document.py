@@ -58,7 +58,7 @@ def _modules(entry: str) -> dict[str, str]:
     return modules
 
 
-@cache  # A sweep writes many pages.
+@cache  # A suite writes a page for each case.
 def _plotly() -> str:
     # Found without importing plotly, which is slow.
     spec = importlib.util.find_spec("plotly")

@@ -1,0 +1,111 @@
+"""Sharing cases out among the attached phones, each of which runs one at a time."""
+
+import ctypes
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from profkit.progress import Progress
+from profkit.suite.cases import Case
+from profkit.suite.phones import Phone
+from profkit.suite.result import Outcome, Status
+
+ATTEMPTS = 2
+"""After a device error. With more, a case that crashes phones could take a whole farm down."""
+
+Measure = Callable[[Case, Phone, Progress], Outcome]
+
+
+class _Done(NamedTuple):
+    case: Case
+    phone: Phone
+    outcome: Outcome
+    phone_lost: bool
+
+
+_Events = SimpleQueue[_Done | str | BaseException]
+
+
+def run_on_phones(
+    cases: Sequence[Case],
+    phones: Sequence[Phone],
+    measure: Measure,
+    report: Callable[[Outcome, Phone | None], None],
+    progress: Progress,
+) -> None:
+    """Reports each attempt's outcome, with its phone if that is now lost.
+
+    It ends when no phone is left that could take a waiting case. Only the calling thread decides
+    or reports anything, so there is nothing to lock.
+    """
+    waiting, usable = list(cases), list(phones)
+    running: dict[Phone, threading.Thread] = {}
+    attempts: Counter[Case] = Counter()
+    events: _Events = SimpleQueue()
+
+    def give_work(phone: Phone) -> None:
+        if case := next((each for each in waiting if phone.is_a(each.device)), None):
+            waiting.remove(case)
+            attempts[case] += 1
+            work = (case, phone, measure, events)
+            running[phone] = threading.Thread(target=_attempt, args=work, daemon=True)
+            running[phone].start()
+
+    try:
+        while True:
+            for phone in [each for each in usable if each not in running]:
+                give_work(phone)
+            if not running:
+                return
+            case, phone, outcome, phone_lost = _next_done(events, progress)
+            del running[phone]
+            if phone_lost:
+                usable.remove(phone)
+            if outcome.status is Status.DEVICE_ERROR and attempts[case] < ATTEMPTS:
+                waiting.append(case)
+            report(outcome, phone if phone_lost else None)
+    finally:
+        if running:
+            progress.step("Stopping; press Ctrl-C again to leave at once")
+            _interrupt([thread for thread in running.values() if thread.is_alive()])
+
+
+def _next_done(events: _Events, progress: Progress) -> _Done:
+    while isinstance(event := events.get(), str):
+        progress.step(event)
+    if isinstance(event, BaseException):
+        raise event
+    return event
+
+
+def _interrupt(threads: Sequence[threading.Thread]) -> None:
+    """Python gives Ctrl-C to the main thread alone, but a recording needs it to stop in order."""
+    for thread in threads:
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(
+            ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
+        )
+    for thread in threads:
+        thread.join()
+
+
+def _attempt(case: Case, phone: Phone, measure: Measure, events: _Events) -> None:
+    try:
+        events.put(f"Running {case.id} on {phone.info.serial}")
+        outcome = measure(case, phone, _Waits(events))
+        lost = outcome.status is Status.DEVICE_ERROR and not phone.answers()
+        events.put(_Done(case, phone, outcome, lost))
+    except BaseException as error:
+        events.put(error)
+
+
+class _Waits(Progress):
+    """Of a recording's many steps, passes on those that would otherwise look like a hang."""
+
+    def __init__(self, events: _Events) -> None:
+        self._events = events
+
+    def step(self, description: str, total_bytes: int | None = None) -> None:
+        if description.startswith("Waiting"):
+            self._events.put(description)
