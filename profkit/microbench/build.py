@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from profkit.cache import cached, location
 from profkit.errors import InputError
 from profkit.microbench import wheel
-from profkit.microbench.cache import cached, location
 from profkit.microbench.tools import run_tool
 from profkit.ndk import find_in_ndk
 from profkit.progress import Progress

@@ -10,9 +10,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
+from profkit.cache import cached
 from profkit.errors import InputError
 from profkit.microbench.bench import Point
-from profkit.microbench.cache import cached
 from profkit.microbench.operation import Operation
 from profkit.progress import Progress
 

@@ -7,7 +7,7 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
-from profkit.microbench.cache import cached
+from profkit.cache import cached
 from profkit.microbench.tools import run_tool
 from profkit.progress import Progress
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from profkit.cache import cached
 from profkit.capture.options import RecordOptions
 from profkit.errors import InputError
-from profkit.microbench.cache import cached
 from profkit.microbench.tools import run_tool
 from profkit.progress import Progress
 from profkit.runs.remote import fetch

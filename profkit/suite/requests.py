@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from profkit.cache import cached
 from profkit.errors import InputError
-from profkit.microbench.cache import cached
 from profkit.progress import Progress
 from profkit.runs.remote import fetch
 from profkit.runs.remote.storage import file_hash

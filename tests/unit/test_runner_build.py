@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from profkit.cache import cached
 from profkit.errors import InputError
 from profkit.microbench.build import RUNNER, Target, build_runner
-from profkit.microbench.cache import cached
 from profkit.progress import Progress
 
 

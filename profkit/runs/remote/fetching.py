@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from profkit.cache import location
 from profkit.errors import InputError
-from profkit.microbench.cache import location
 from profkit.progress import Progress
 from profkit.runs.remote import tree
 from profkit.runs.remote.address import FILE, TREE, Address, is_url, is_web, without_secrets
