@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.needs import tool
 from tests.support.phone import AdbServer, Phone, free_port
 from tests.support.s3 import S3Server
 
@@ -66,6 +67,14 @@ def s3(s3_server, monkeypatch, tmp_path_factory):
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("PROFKIT_CACHE", str(tmp_path_factory.mktemp("cache")))
     return s3_server
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """One for all tests, since a process can run only one Playwright."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=tool("chromium"))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -2,14 +2,6 @@ import pytest
 
 from profkit.report.html import render
 from tests.browser.viewer import Viewer
-from tests.support.needs import tool
-
-
-@pytest.fixture(scope="package")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=tool("chromium"))
 
 
 @pytest.fixture

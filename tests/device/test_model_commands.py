@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from profkit import load
 from profkit.errors import InputError
@@ -133,9 +132,9 @@ def test_a_sweep_has_a_run_for_each_point(sweep):
 
 
 @pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=needs.tool("chromium")).new_page()
+def page(browser):
+    with browser.new_context(offline=True) as context:
+        yield context.new_page()
 
 
 def test_a_sweeps_page_charts_the_points_and_opens_their_reports(sweep, page):
