@@ -1,4 +1,5 @@
 import gzip
+import random
 import struct
 from collections import Counter
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from profkit.errors import InputError
 from profkit.inputs import read_file
 from profkit.readers import perfdata
+from profkit.readers.perfdata import interning
 from tests.support.needs import REPOSITORY
 from tests.support.perfdata import USER, comm, fork, mmap, perf_data, record, sample
 
@@ -145,6 +147,20 @@ def test_any_stacks_come_back(read, paths):
 
     wanted = [" ".join(f"a.so+{ip - 0x1000:x}" for ip in reversed(path)) for path in paths]
     assert Counter(stacks(profile)) == Counter(wanted)
+
+
+@pytest.mark.parametrize("slot_bits", [2, 20])
+def test_repeated_stacks_come_back_whether_or_not_their_hashes_collide(
+    read, monkeypatch, slot_bits
+):
+    monkeypatch.setattr(interning, "_SLOT_BITS", slot_bits)
+    monkeypatch.setattr(perfdata, "BATCH_BYTES", 50_000)
+    draw = random.Random(0).randrange
+    paths = [[0x1000 + draw(4) for _ in range(2 + draw(2))] for _ in range(5000)]
+
+    profile = read(perf_data([LIBRARY, *(sample(*path) for path in paths)]))
+
+    assert stacks(profile) == [" ".join(f"a.so+{ip - 0x1000:x}" for ip in p[::-1]) for p in paths]
 
 
 REAL = (REPOSITORY / "traces" / "sample" / "perf.data").read_bytes()

@@ -13,7 +13,7 @@ import numpy as np
 from profkit.errors import InputError
 from profkit.readers.format import MAX_UNPACKED_BYTES
 
-BATCH_BYTES = 1 << 20  # Small enough to stay in the cache.
+BATCH_BYTES = 384 << 10  # Small enough to stay in the cache.
 _HEADER = struct.Struct("<IHH")
 
 

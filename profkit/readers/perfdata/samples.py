@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from profkit.model.columns import Ids, Ints, Mask, Table, groups, ids, ints
 from profkit.readers.perfdata.attrs import Attr, Field, Read
+from profkit.readers.perfdata.interning import ChainNumbers
 
 CONTEXT_KERNEL, CONTEXT_USER = -128, -512
 _CPU_MODE, _KERNEL_MODE = 7, 1
@@ -48,8 +49,9 @@ class SampleDecoder:
         self._columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._readings: list[Readings] = []
         self._count = 0
+        self._numbers = ChainNumbers()
         # Each chain is words: the context of the sample's ip, that ip, then the call chain.
-        self.chains: dict[bytes, int] = {}
+        self.chains = self._numbers.chains
         self.not_unwound = 0
 
     def decode(self, buffer: bytearray, offsets: list[int]) -> None:
@@ -64,9 +66,7 @@ class SampleDecoder:
             )
             for name, column in fields.items():
                 batch[name][rows] = column
-        data, chains = bytes(buffer), self.chains
-        bounds = zip(batch.pop("from").tolist(), batch.pop("to").tolist(), strict=True)
-        chain = ids([chains.setdefault(data[begin:end], len(chains)) for begin, end in bounds])
+        chain = self._numbers.number(buffer, batch.pop("from"), batch.pop("to"))
         for name, column in (batch | {"attr": attr, "chain": chain}).items():
             self._columns[name].append(column)
         self._count += len(start)
