@@ -66,3 +66,16 @@ def perf_data(records, linux_perf=False, arch="x86_64", build_ids=None):
         table += struct.pack("<QQ", at, len(features[number]))
         at += len(features[number])
     return header + events + data + table + b"".join(features[n] for n in sorted(features))
+
+
+def shortened(data, kept_bytes):
+    """A real recording with only the records in its first `kept_bytes`, and all its features."""
+    data_at, data_size = struct.unpack_from("<QQ", data, 40)
+    end = data_at
+    while end < data_at + min(kept_bytes, data_size):
+        end += struct.unpack_from("<H", data, end + 6)[0]
+    table_at, count = data_at + data_size, int.from_bytes(data[72:104], "little").bit_count()
+    sections = struct.iter_unpack("<QQ", data[table_at : table_at + 16 * count])
+    table = b"".join(struct.pack("<QQ", at - (table_at - end), size) for at, size in sections)
+    size = struct.pack("<Q", end - data_at)
+    return data[:48] + size + data[56:end] + table + data[table_at + 16 * count :]

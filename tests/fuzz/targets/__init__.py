@@ -1,0 +1,1 @@
+"""Each module here lists its fuzz targets in `TARGETS`."""

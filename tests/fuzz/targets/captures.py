@@ -1,0 +1,61 @@
+"""The formats of profilers and tracers."""
+
+import gzip
+import struct
+import zlib
+
+import zstandard
+
+from profkit.inputs import read_file
+from profkit.readers import perfdata
+from tests.fuzz import SEEDS, Target, load
+from tests.support.needs import REPOSITORY
+from tests.support.perfdata import USER, comm, fork, mmap, perf_data, record, sample, shortened
+
+_RECORDS = [
+    comm("app"),
+    mmap("/lib/a.so", 0x1000, 0x1000),
+    mmap("[kernel.kallsyms]_text", 2**63, 0x1000, kernel=True),
+    fork(2, 1),
+    *(sample(0x1010 + n, 0x1800, pid=1 + n % 2, time=n) for n in range(3)),
+    sample(2**63 + 8, USER, 0x1010, 0x1800, kernel=True),
+    record(2, struct.pack("<QQ", 7, 9)),
+]
+
+
+def _perf_data():
+    plain = perf_data(_RECORDS, arch="aarch64", build_ids={"/lib/a.so": "ab" * 20})
+    yield from (plain, gzip.compress(plain, mtime=0), bytes(104) + plain[104:])
+    yield perf_data(_RECORDS, linux_perf=True)
+    yield shortened((REPOSITORY / "traces/sample/perf.data").read_bytes(), 4000)
+    yield perf_data([record(81, zstandard.compress(b"".join(_RECORDS)))])
+
+
+def _read_unwound(path):
+    lines = path.read_text("utf-8", "replace").splitlines()
+    path.write_bytes(perf_data(_RECORDS, linux_perf=True))
+    read_file(path, perfdata.FORMAT._replace(read=lambda file: perfdata.read(file, lines)))
+
+
+def _traces():
+    from tests.unit import test_perfetto as traces
+
+    yield from (traces.ATRACE, traces.SCHEDULING, traces.TRACK_EVENTS, traces.LEGACY)
+    yield traces.SAMPLES + traces.TRACK_EVENTS
+    yield traces.compressed(compressed_packets=zlib.compress(traces.ATRACE))
+    yield traces.compressed(zstd_compressed_packets=zstandard.compress(traces.ATRACE))
+    yield (REPOSITORY / "traces/sample/trace.pftrace").read_bytes()[:8000]
+
+
+def _gzipped_stacks():
+    yield gzip.compress((SEEDS / "folded/stacks.txt").read_bytes(), mtime=0)
+
+
+TARGETS = [
+    Target("perf-data", load, _perf_data),
+    Target("perf-script", _read_unwound),
+    Target("perfetto", load, _traces),
+    Target("chrome", load),
+    Target("folded", load, _gzipped_stacks),
+    Target("spans", load),
+]

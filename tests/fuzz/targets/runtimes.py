@@ -1,0 +1,53 @@
+"""The result files, console output and model files of ML runtimes."""
+
+import io
+import struct
+import zipfile
+
+from profkit import runtimes
+from profkit.inputs import read_file
+from tests.fuzz import SEEDS, Target, load
+from tests.support.perfdata import mmap, perf_data, sample
+
+_BIAS = 0x7F00_0000_0000
+_MAPS = b"%x-%x r-xp 00000000 00:00 0 \n" % (_BIAS, _BIAS + 4096)
+
+
+def _read_pte(path):
+    runtimes.keep_companion(path, path.parent)
+    return load(SEEDS / "etdump/run.etdump", path)
+
+
+def _read_vmfb(path):
+    """The input is the process's maps, a NUL, and the module."""
+    maps, _, module = path.read_bytes().partition(b"\0")
+    path.write_bytes(module)
+    path.with_name(runtimes.MAPS_FILE).write_bytes(maps)
+    samples = [mmap("//anon", _BIAS, 4096), sample(_BIAS + 16), sample(_BIAS + 100)]
+    path.with_name("perf.data").write_bytes(perf_data(samples))
+    load(path.with_name("perf.data"), path)
+    profile = read_file(path.with_name("perf.data"))
+    runtimes.complete(profile, [path, path.with_name(runtimes.MAPS_FILE)])
+    runtimes.keep_companion(path, path.parent)
+
+
+def _modules():
+    header = struct.pack("<4s3B9xHHI8xQ12x3H6x", b"\x7fELF", 2, 1, 1, 3, 183, 1, 64, 64, 56, 1)
+    library = header + struct.pack("<II24xQQQ", 1, 5, 120, 120, 4096)
+    for compression in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        with zipfile.ZipFile(module := io.BytesIO(), "w") as archive:
+            archive.writestr(zipfile.ZipInfo("module.fb"), b"")
+            archive.writestr(zipfile.ZipInfo("kernels.so"), library, compression)
+        yield _MAPS + b"\0" + module.getvalue()
+
+
+TARGETS = [
+    Target("etdump", lambda path: load(path, SEEDS / "pte/model.pte")),
+    Target("pte", _read_pte),
+    Target("google-benchmark", load),
+    Target("iree", load),
+    Target("vmfb", _read_vmfb, _modules),
+    Target("litert", load),
+    Target("onnxruntime", load),
+    Target("metric-lines", load),
+]
