@@ -19,7 +19,6 @@ from profkit.model.listing import Listing
 from profkit.model.merge import merge
 from profkit.model.profile import Profile
 from profkit.progress import Progress
-from profkit.symbols.elf import is_elf
 from profkit.symbols.finder import Finder
 from profkit.symbols.store import Store
 from profkit.symbols.symbolize import Resolutions, symbolize
@@ -82,8 +81,8 @@ def load_inputs(
     runtimes.complete(profile, [*models, *(path for run in loaded.runs for path in run.results())])
     stored = Store.at(options.store).candidates(binary.build_id for binary in profile.binaries())
     # A pushed file that is still in place serves too; its build id shows whether it has changed.
-    pushed = [Path(file.host) for run in loaded.runs for file in run.manifest.pushed]
-    finder = Finder(options.elf_paths(), [*stored, *filter(is_elf, pushed)], originals)
+    pushed = [file.host for run in loaded.runs for file in run.manifest.pushed]
+    finder = Finder(options.elf_paths(), stored, originals, pushed)
     loaded.resolutions = symbolize(profile, finder, loaded.resolutions)
 
     assign_roles(profile)

@@ -23,21 +23,27 @@ app = typer.Typer(
 @app.command()
 def add(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", parser=fetched, help="ELF files or folders.")
+        list[Path],
+        typer.Argument(metavar="PATH...", parser=fetched, help="ELF files, APKs or folders."),
     ],
     store: StoreFolder = None,
 ) -> None:
-    """Copy files into the store. From a folder, only those with symbols and a build id."""
+    """Copy files into the store. From a folder, only those with symbols and a build id.
+
+    Example: profkit symbols add build/ app-release.apk
+    """
     from profkit.cli.console import show
     from profkit.report.tables import printable
     from profkit.symbols.elf import Detail, Elf
-    from profkit.symbols.finder import elf_files
+    from profkit.symbols.search import code_files, elf_files, lies_in
     from profkit.symbols.store import Store
 
     for path in paths:
-        files = list(map(Elf.read, elf_files(path)))
+        inside = (file for file in code_files(path) if lies_in(file, path))
+        files = [Elf.read(each) for file in inside for each in elf_files(file)]
+        files = [elf for elf in files if elf.build_id or elf.path == path]
         if path.is_dir():
-            files = [elf for elf in files if elf.build_id and elf.detail > Detail.STRIPPED]
+            files = [elf for elf in files if elf.detail > Detail.STRIPPED]
         if not files:
             raise InputError(f"{path} holds no unstripped ELF file with a build id.")
         for elf in files:
@@ -47,7 +53,10 @@ def add(
 
 @app.command("list")
 def list_(store: StoreFolder = None, format: ListFormatOption = ListFormat.TEXT) -> None:
-    """List the store, newest first."""
+    """List the store, newest first.
+
+    Example: profkit symbols list --format json
+    """
     from profkit.cli.console import say, show
     from profkit.report.tables import Table, as_text
     from profkit.report.units import quantity
@@ -85,7 +94,10 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     store: StoreFolder = None,
 ) -> None:
-    """Delete old files that no saved run uses."""
+    """Delete old files that no saved run uses.
+
+    Example: profkit symbols prune --older-than 30 --dry-run
+    """
     from profkit.cli.console import show
     from profkit.report.tables import printable
     from profkit.runs.folder import DEFAULT_PARENT, MANIFEST, Run
@@ -107,7 +119,10 @@ def prune(
 def apply(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")], view: "LoadOptions"
 ) -> None:
-    """Symbolize a saved run again, and keep the new names and page in it."""
+    """Symbolize a saved run again, and keep the new names and page in it.
+
+    Example: profkit symbols apply traces/RUN --symbols build/
+    """
     from profkit.cli.console import show, shown_progress, warn_of
     from profkit.runs.folder import REPORT, Run
     from profkit.workflow import finish_run

@@ -1,7 +1,6 @@
 """An ELF file's identity, layout and contents."""
 
 import io
-import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,14 +55,13 @@ class Elf:
     segments: tuple[Segment, ...]
     has_code: bool
     text_vaddr: int
-    debug_link: str
+    debug_link: tuple[str, int]  # The name of a separate debug file, and its CRC-32.
 
     @staticmethod
     def read(path: Path) -> "Elf":
         with open_elf(path) as elf:
             sections = {section.name: section for section in elf.iter_sections()}
             filled = {name for name, s in sections.items() if s["sh_type"] != "SHT_NOBITS"}
-            link = sections.get(".gnu_debuglink")
             return Elf(
                 path,
                 _ABIS.get(elf["e_machine"], str(elf["e_machine"]).removeprefix("EM_").lower()),
@@ -72,7 +70,7 @@ class Elf:
                 _segments(elf),
                 has_code=".text" in filled or ".text" not in sections,
                 text_vaddr=sections[".text"]["sh_addr"] if ".text" in sections else 0,
-                debug_link=link.data().partition(b"\0")[0].decode(errors="replace") if link else "",
+                debug_link=_debug_link(elf),
             )
 
     def vaddr_of(self, offset: int, mapped_at: int) -> int:
@@ -106,10 +104,13 @@ class Elf:
 
 def is_elf(path: Path) -> bool:
     """Whether this is a linked ELF file: an executable, a shared library or a kernel module."""
-    if not os.access(path, os.R_OK) or not path.is_file():
+    try:
+        if not path.is_file() or not path.stat().st_size:  # Reading a file in /proc may block.
+            return False
+        with path.open("rb") as file:
+            head = file.read(18)
+    except OSError:
         return False
-    with path.open("rb") as file:
-        head = file.read(18)
     relocatable = head[16:] == b"\1\0"
     return head.startswith(MAGIC) and (not relocatable or path.suffix == ".ko")
 
@@ -142,7 +143,20 @@ def _build_id(elf: ELFFile) -> str:
     sections: list[Any] = list(elf.iter_sections("SHT_NOTE"))
     holders: list[Any] = sections or list(elf.iter_segments("PT_NOTE"))
     notes = (note for holder in holders for note in holder.iter_notes())
-    return next((str(n["n_desc"]) for n in notes if n["n_type"] == "NT_GNU_BUILD_ID"), "")
+    # Only GNU's note comes as hex digits, and so is safe as a folder's name.
+    ids = (n["n_desc"] for n in notes if (n["n_name"], n["n_type"]) == ("GNU", "NT_GNU_BUILD_ID"))
+    return str(next(ids, ""))
+
+
+def _debug_link(elf: ELFFile) -> tuple[str, int]:
+    """llvm-symbolizer opens whatever a link names, even under these other section names."""
+    links = [s.data() for s in elf.iter_sections() if s.name.lstrip("._") == "gnu_debuglink"]
+    if not links:
+        return "", 0
+    name = links[0].partition(b"\0")[0].decode(errors="replace")
+    if set(name) & set("/\\"):
+        raise ValueError("its debug link is a path, not a name")
+    return name, int.from_bytes(links[0][-4:], "little")
 
 
 def _detail(sections: set[str]) -> Detail:

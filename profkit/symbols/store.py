@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from profkit.errors import InputError
 from profkit.symbols.elf import Elf, build_key, is_elf
-from profkit.symbols.finder import elf_files
+from profkit.symbols.search import holds_code, lies_in
 
 STORE_VARIABLE = "PROFKIT_STORE"
 _BUILD_ID = re.compile(r"([0-9a-f]{2}){4,}")
@@ -36,7 +36,7 @@ class Store:
         wanted = {build_key(build_id) for build_id in build_ids}
         children = sorted(self.root.iterdir()) if self.root.is_dir() else []
         skipped = {c for c in children if _is_build_folder(c) and build_key(c.name) not in wanted}
-        return [c for c in children if c not in skipped and (c.is_dir() or is_elf(c))]
+        return [c for c in children if c not in skipped and (c.is_dir() or holds_code(c))]
 
     def add(self, elf: Elf) -> bool:
         """Returns False if the store already has this file, or a better one of its name."""
@@ -46,12 +46,15 @@ class Store:
                 "-Wl,--build-id."
             )
         target = self.root / elf.build_id / elf.path.name
+        if not lies_in(target, self.root):
+            raise InputError(f"{target} links out of the store. Delete the link.")
         if target.exists() and Elf.read(target).detail >= elf.detail:
             target.touch()
             return False
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = self.root / f".{elf.build_id}.{os.getpid()}.partial"
         try:
+            partial.unlink(missing_ok=True)
             shutil.copyfile(elf.path, partial)
             partial.replace(target)
         finally:
@@ -64,7 +67,7 @@ class Store:
         entries = [
             Entry(Elf.read(path), stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC))
             for folder in folders
-            for path in elf_files(folder)
+            for path in filter(is_elf, sorted(folder.iterdir()))
             for stat in [path.stat()]
         ]
         return sorted(entries, key=lambda entry: entry.added, reverse=True)
@@ -84,4 +87,4 @@ class Store:
 
 
 def _is_build_folder(path: Path) -> bool:
-    return bool(_BUILD_ID.fullmatch(path.name)) and path.is_dir()
+    return bool(_BUILD_ID.fullmatch(path.name)) and path.is_dir() and not path.is_symlink()

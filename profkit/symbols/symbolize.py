@@ -18,6 +18,7 @@ from profkit.model.code import (
     Symbol,
 )
 from profkit.model.profile import Profile
+from profkit.symbols.apk import Library
 from profkit.symbols.demangle import demangle
 from profkit.symbols.elf import Detail, Elf
 from profkit.symbols.finder import Finder
@@ -58,15 +59,12 @@ def symbolize(profile: Profile, finder: Finder, saved: Resolutions | None = None
     for binary, numbers in unresolved.items():
         addresses = {profile.locations[number].address for number in numbers}
         key = binary.path, binary.build_id
-        files, chosen = finder.find(binary, guess=key not in resolutions)
-        binary.files = tuple(elf.path for elf in files) if chosen else ()
         resolved = resolutions.get(key, Resolved())
-        if files and (files[0].detail > resolved.detail or addresses - resolved.answers.keys()):
-            try:
-                resolved = Resolved(files[0].detail, _from_files(binary, addresses, files))
-                resolutions[key] = resolved
-            except InputError as error:
-                profile.warn("damaged-symbols", str(error))
+        try:
+            if better := _improved(binary, addresses, finder, resolutions.get(key)):
+                resolved = resolutions[key] = better
+        except InputError as error:
+            profile.warn("damaged-symbols", str(error))
         for number in numbers:
             address = profile.locations[number].address
             answer = resolved.answers.get(address) or _from_capture(binary, address)
@@ -78,6 +76,38 @@ def symbolize(profile: Profile, finder: Finder, saved: Resolutions | None = None
     for notice in finder.notices:
         profile.warn(*notice)
     return resolutions
+
+
+def _improved(
+    binary: Binary, addresses: set[int], finder: Finder, saved: Resolved | None
+) -> Resolved | None:
+    known = saved or Resolved()
+    if libraries := finder.libraries_in(binary, addresses):
+        found = _from_apk(binary, addresses, libraries, finder)
+        return found if found.detail > known.detail else None
+    files = finder.find(binary, guess=saved is None)
+    binary.files = tuple(elf.path for elf in files if finder.is_chosen(elf))
+    if files and not binary.files:
+        finder.withheld[binary] = files[-1].path
+    if files and (files[0].detail > known.detail or addresses - known.answers.keys()):
+        return Resolved(files[0].detail, _from_files(binary, addresses, files))
+    return None
+
+
+def _from_apk(
+    apk: Binary, offsets: set[int], libraries: Iterable[Library], finder: Finder
+) -> Resolved:
+    """The frames stay the APK's own, so that a saved run finds them again without it."""
+    resolved = Resolved(answers={offset: _from_capture(apk, offset) for offset in offsets})
+    for name, path, span in libraries:
+        inside = {offset - span.start for offset in offsets if offset in span}
+        library = Binary(f"{apk.path}!/{name}", addressing=Addressing.FILE_OFFSET, files=(path,))
+        if inside and (files := finder.find(library)):
+            resolved.detail = max(resolved.detail, files[0].detail)
+            for offset, (frames, _, named) in _from_files(library, inside, files).items():
+                moved = (f._replace(function=Function(f.function.name, apk.path)) for f in frames)
+                resolved.answers[span.start + offset] = Answer(tuple(moved), None, named)
+    return resolved
 
 
 def _from_capture(binary: Binary, address: int) -> Answer:
