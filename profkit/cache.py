@@ -9,11 +9,17 @@ from pathlib import Path
 
 from profkit.errors import InputError
 
+FETCHED = "fetched"
+
+
+def folder(kind: str) -> Path:
+    root = os.environ.get("PROFKIT_CACHE") or Path.home() / ".cache" / "profkit"
+    return Path(root, kind).absolute()
+
 
 def location(kind: str, key: object) -> Path:
     """`key` holds all that the entry depends on, and has the same repr in every process."""
-    root = Path(os.environ.get("PROFKIT_CACHE") or Path.home() / ".cache" / "profkit").absolute()
-    return root / kind / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+    return folder(kind) / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
 
 
 def cached(kind: str, key: object, fill: Callable[[Path], None]) -> Path:

@@ -1,12 +1,14 @@
 """From inputs to a profile that is ready to report: read, join, symbolize, attribute, filter."""
 
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from profkit import runtimes
+from profkit import cache, runtimes
 from profkit.analysis.analyzed import Analysis
 from profkit.analysis.art import hide_art_frames
 from profkit.analysis.attribution import charge_samples
@@ -19,7 +21,9 @@ from profkit.model.listing import Listing
 from profkit.model.merge import merge
 from profkit.model.profile import Profile
 from profkit.progress import Progress
+from profkit.symbols.access import Access, working_project
 from profkit.symbols.finder import Finder
+from profkit.symbols.search import lies_in
 from profkit.symbols.store import Store
 from profkit.symbols.symbolize import Resolutions, symbolize
 
@@ -44,6 +48,7 @@ class LoadOptions:
 class Loaded:
     options: LoadOptions
     analysis: Analysis = field(init=False)
+    access: Access = field(default_factory=Access)
     runs: list["Run"] = field(default_factory=list)
     resolutions: Resolutions = field(default_factory=dict)
     saved_listings: list[Listing] = field(default_factory=list)
@@ -51,14 +56,12 @@ class Loaded:
 
     @cached_property
     def listings(self) -> list[Listing]:
-        """The hot functions' code. One made now replaces a saved one, unless it has less source."""
+        """The hot functions' code."""
         if not self.options.source:
             return []
         from profkit.symbols.listings import make_listings
 
-        both = [*self.saved_listings, *make_listings(self.analysis, self.options.source_map)]
-        both.sort(key=lambda listing: sum(len(file.lines) for file in listing.files))
-        return list({(listing.function, listing.binary): listing for listing in both}.values())
+        return make_listings(self.analysis, self.access, self.saved_listings)
 
 
 def load_inputs(
@@ -79,11 +82,14 @@ def load_inputs(
 
     progress.step("Symbolizing")
     runtimes.complete(profile, [*models, *(path for run in loaded.runs for path in run.results())])
+    packed = [file for binary in profile.binaries() for file in binary.files]
     stored = Store.at(options.store).candidates(binary.build_id for binary in profile.binaries())
     # A pushed file that is still in place serves too; its build id shows whether it has changed.
     pushed = [file.host for run in loaded.runs for file in run.manifest.pushed]
+    _refuse_links_out([*options.symbols, *stored], loaded.runs)
     finder = Finder(options.elf_paths(), stored, originals, pushed)
     loaded.resolutions = symbolize(profile, finder, loaded.resolutions)
+    loaded.access = replace(_access(loaded, originals, packed), withheld=finder.withheld)
 
     assign_roles(profile)
     charge_samples(profile)
@@ -94,6 +100,29 @@ def load_inputs(
     options.filters.apply(profile)
     loaded.analysis = Analysis(profile)
     return loaded
+
+
+def _refuse_links_out(paths: Sequence[Path], runs: Sequence["Run"]) -> None:
+    """Whoever gives a path inside a run means the run's own files."""
+    for path, run in product(paths, runs):
+        seems_inside = Path(os.path.abspath(path)).is_relative_to(os.path.abspath(run.path))  # noqa: PTH100
+        if seems_inside and not lies_in(path, run.path):
+            raise InputError(
+                f"{path} links out of the run, to {path.resolve()}. If you mean that, give it."
+            )
+
+
+def _access(loaded: Loaded, originals: Mapping[str, Path] | None, packed: list[Path]) -> Access:
+    """`packed` are the ELF files that came out of models, which may have been in a run."""
+    options, downloads = loaded.options, cache.folder(cache.FETCHED)
+    all_own = originals is not None and not any(lies_in(p, downloads) for p in originals.values())
+    return Access(
+        options.source_map,
+        trees=[*working_project(), *(path for path in options.symbols if path.is_dir())],
+        just_recorded=originals is not None,
+        store=Store.at(options.store).root,
+        foreign=[downloads, *(run.path for run in loaded.runs), *([] if all_own else packed)],
+    )
 
 
 def _read(path: Path, loaded: Loaded, progress: Progress) -> Profile:

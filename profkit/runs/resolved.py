@@ -12,12 +12,13 @@ from profkit.errors import InputError
 from profkit.model.code import Frame, Function
 from profkit.model.columns import Interner
 from profkit.model.listing import Listing
-from profkit.readers.format import MAX_TEXT_BYTES
 from profkit.runs.folder import LISTINGS, SYMBOLS, Run
 from profkit.symbols.elf import Detail
 from profkit.symbols.symbolize import Answer, Resolutions, Resolved
 
 T = TypeVar("T")
+
+MAX_UNPACKED_BYTES = 256 << 20
 
 # Names and files index the strings. All but the first frame of an address are inlined.
 _Frame = tuple[int, int, int]  # name, file, line
@@ -75,7 +76,10 @@ def _load(run: Run, name: str, shape: TypeAdapter[T]) -> T | None:
         return None
     try:
         with gzip.open(path) as file:
-            return shape.validate_json(file.read(MAX_TEXT_BYTES))
+            text = file.read(MAX_UNPACKED_BYTES)
+            if file.read(1):
+                raise ValueError(f"it unpacks past the limit of {MAX_UNPACKED_BYTES >> 20} MiB")
+        return shape.validate_json(text)
     except (OSError, EOFError, zlib.error, ValueError) as error:
         raise _damaged(run, name, str(error).splitlines()[0]) from error
 

@@ -36,13 +36,8 @@ def is_apk(path: Path) -> bool:
 
 
 def libraries(apk: Path) -> tuple[Library, ...]:
-    try:
-        status = apk.stat()
-        return _unpacked(apk.absolute(), status.st_size, status.st_mtime_ns)
-    except OSError as error:
-        raise InputError(f"cannot unpack {apk}: {error.strerror}.") from error
-    except _DAMAGE as error:
-        raise InputError(f"{apk} is a damaged APK ({error}). Build or copy it again.") from error
+    status = apk.stat()
+    return _unpacked_once(apk.absolute(), status.st_size, status.st_mtime_ns)
 
 
 def origin(path: Path) -> Path:
@@ -50,24 +45,35 @@ def origin(path: Path) -> Path:
     return _origins.get(path, path)
 
 
+def unpack(apk: Path, folder: Path) -> list[Library]:
+    try:
+        with apk.open("rb") as file, zipfile.ZipFile(file) as archive:
+            members = [each for each in archive.infolist() if _LIBRARY.fullmatch(each.filename)]
+            _check_limits(apk, members)
+            found = []
+            for number, member in enumerate(members):
+                # Numbered, because names may differ in letter case alone.
+                path = folder / str(number) / member.filename.rpartition("/")[2]
+                path.parent.mkdir()
+                with archive.open(member) as packed, path.open("xb") as copy:
+                    shutil.copyfileobj(packed, copy)  # It stops at the size that was declared.
+                found.append(Library(member.filename, path, _offsets(file, member)))
+    except OSError as error:
+        raise InputError(f"cannot unpack {apk}: {error.strerror}.") from error
+    except _DAMAGE as error:
+        raise InputError(f"{apk} is a damaged APK ({error}). Build or copy it again.") from error
+    return [library for library in found if is_elf(library.path)]
+
+
 @cache
-def _unpacked(apk: Path, _size: int, modified_ns: int) -> tuple[Library, ...]:
-    with apk.open("rb") as file, zipfile.ZipFile(file) as archive:
-        members = [each for each in archive.infolist() if _LIBRARY.fullmatch(each.filename)]
-        _check_limits(apk, members)
-        folder = Path(tempfile.mkdtemp(prefix="profkit-"))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        found = []
-        for number, member in enumerate(members):
-            # Numbered, because names may differ in letter case alone.
-            path = folder / str(number) / member.filename.rpartition("/")[2]
-            path.parent.mkdir()
-            with archive.open(member) as packed, path.open("xb") as copy:
-                shutil.copyfileobj(packed, copy)  # It stops at the size that was declared.
-            os.utime(path, ns=(modified_ns, modified_ns))
-            _origins[path] = Path(f"{apk}!/{member.filename}")
-            found.append(Library(member.filename, path, _offsets(file, member)))
-    return tuple(library for library in found if is_elf(library.path))
+def _unpacked_once(apk: Path, _size: int, modified_ns: int) -> tuple[Library, ...]:
+    folder = Path(tempfile.mkdtemp(prefix="profkit-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    found = unpack(apk, folder)
+    for library in found:
+        os.utime(library.path, ns=(modified_ns, modified_ns))  # Source files are held against it.
+        _origins[library.path] = Path(f"{apk}!/{library.name}")
+    return tuple(found)
 
 
 def _check_limits(apk: Path, members: list[zipfile.ZipInfo]) -> None:

@@ -1,7 +1,9 @@
 """An ELF file's identity, layout and contents."""
 
 import io
+import re
 import struct
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +11,8 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from elftools.common.exceptions import ELFError
+from elftools.common.exceptions import DWARFError, ELFError
+from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 
 from profkit.errors import InputError
@@ -23,8 +26,15 @@ _ABIS = {
     "EM_RISCV": "riscv64",
 }
 _EXECUTABLE = 1
+MAX_SECTIONS = 65_536
+MAX_UNPACKED_BYTES = 8 << 30
+_MOST_DEFLATED = 1032  # What one byte can unpack to.
+_READ = re.compile("debug|eh_frame")
 # pyelftools reports only some kinds of damage as its own error.
-DAMAGE = (ELFError, ValueError, LookupError, ArithmeticError, AssertionError, struct.error)
+_DAMAGE = (
+    *(ELFError, DWARFError, ConstructError, struct.error, zlib.error, ValueError, TypeError),
+    *(LookupError, ArithmeticError, AssertionError, AttributeError, RuntimeError, StopIteration),
+)
 
 
 class Detail(IntEnum):
@@ -91,9 +101,9 @@ class Elf:
         """The bytes that are loaded at an address; fewer where the file has none."""
         for segment in self.segments if self.has_code else ():
             if segment.vaddr <= vaddr < (end := segment.vaddr + segment.size):
-                with self.path.open("rb") as file:
-                    file.seek(segment.offset + vaddr - segment.vaddr)
-                    return file.read(min(size, end - vaddr, self.path.stat().st_size))
+                with _CappedFile(self.path) as file:
+                    file.seek(min(segment.offset + vaddr - segment.vaddr, file.size))
+                    return file.read(min(size, end - vaddr))
         return b""
 
     def code(self) -> list[bytes]:
@@ -128,15 +138,45 @@ def build_key(build_id: str) -> str:
 def open_elf(path: Path, contents: bytes | None = None) -> Iterator[ELFFile]:
     """Turns damage found anywhere in the block into an InputError."""
     try:
-        file: BinaryIO = path.open("rb") if contents is None else io.BytesIO(contents)
+        file: BinaryIO = _CappedFile(path) if contents is None else io.BytesIO(contents)
         with file:
-            yield ELFFile(file)
+            yield _checked(ELFFile(file))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from error
-    except DAMAGE as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} is a damaged ELF file ({error}). Build or copy it again."
         ) from error
+
+
+class _CappedFile(io.BufferedReader):
+    """Python allocates all that is asked for before it reads, and a damaged file asks for much."""
+
+    def __init__(self, path: Path) -> None:
+        self.size = path.stat().st_size
+        super().__init__(io.FileIO(path))
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size and min(size, self.size))
+
+
+def _checked(elf: ELFFile) -> ELFFile:
+    """pyelftools allocates whatever size a header claims."""
+    if max(elf.num_sections(), elf.num_segments()) > MAX_SECTIONS:
+        raise ValueError(f"it is past the limit of {MAX_SECTIONS} sections or segments")
+    sections = list(elf.iter_sections())
+    filled = [section for section in sections if section["sh_type"] != "SHT_NOBITS"]
+    if sum(section["sh_size"] for section in filled) > elf.stream_len:
+        raise ValueError("its sections are larger than the file")
+    # A section without contents is read as zeros.
+    read = [
+        *filled,
+        *(s for s in sections if s["sh_type"] == "SHT_NOBITS" and _READ.search(s.name)),
+    ]
+    limit = min(MAX_UNPACKED_BYTES, _MOST_DEFLATED * elf.stream_len)
+    if sum(section.data_size for section in read) > limit:
+        raise ValueError(f"it unpacks to more than the limit of {limit >> 20} MiB")
+    return elf
 
 
 def _build_id(elf: ELFFile) -> str:

@@ -41,14 +41,19 @@ def find_symbolizer() -> str | None:
     if (chosen := os.environ.get(SYMBOLIZER_VARIABLE)) is not None:
         return shutil.which(chosen)
     bundled = find_in_ndk("toolchains/llvm/prebuilt/*/bin/llvm-symbolizer*")
-    return str(bundled) if bundled else shutil.which("llvm-symbolizer")
+    found = bundled or shutil.which("llvm-symbolizer")
+    # Windows also looks in the working folder, which may be someone else's run.
+    return str(found) if found and (bundled or Path(found).is_absolute()) else None
 
 
 def _ask_llvm(symbolizer: str, path: Path, vaddrs: Collection[int]) -> Chains | None:
     """None if it cannot read the file, as when it is older than the file's compression."""
     ordered = sorted(vaddrs)
+    # Without a package of split DWARF it would open each .dwo file, at any path that it is told.
+    package = path.with_name(f"{path.name}.dwp")
+    files = f"--obj={path}", f"--dwp={package if package.is_file() else path}"
     done = subprocess.run(
-        [symbolizer, f"--obj={path}", "--inlines", "--functions=linkage", "--no-demangle"],
+        [symbolizer, *files, "--inlines", "--functions=linkage", "--no-demangle"],
         input="".join(f"{vaddr:#x}\n" for vaddr in ordered),
         capture_output=True,
         encoding="utf-8",

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -12,14 +13,15 @@ from profkit.analysis.names import short_name
 from profkit.errors import InputError
 from profkit.model.code import Binary
 from profkit.model.columns import Interner, sum_by
-from profkit.model.listing import Instruction, Listing
+from profkit.model.listing import Instruction, Listing, SourceFile
 from profkit.model.profile import Profile
+from profkit.symbols.access import Access
 from profkit.symbols.demangle import demangle
 from profkit.symbols.disassembly import THUMB, can_disassemble, disassemble
 from profkit.symbols.elf import Detail, Elf
 from profkit.symbols.functions import Functions
 from profkit.symbols.lines import Chains, source_lines
-from profkit.symbols.source import excerpt
+from profkit.symbols.source import excerpt, locate
 
 MAX_LISTINGS = 24
 MIN_SHARE = 0.002
@@ -43,23 +45,65 @@ class _Hot:
     def share(self) -> float:
         return sum(self.shares.values())
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.name, self.binary.path
+
 
 def make_listings(
-    analysis: Analysis, source_map: Mapping[str, str], limit: int = MAX_LISTINGS
+    analysis: Analysis, access: Access, saved: Sequence[Listing] = ()
 ) -> list[Listing]:
-    """Hottest first. A function whose binary has no file on this host gets none."""
-    hot = _hot_functions(analysis.profile)[:limit]
-    listings: dict[tuple[Binary, str], Listing] = {}
+    """A function whose binary has no file on this host gets none, unless one was saved.
+
+    One made now replaces a saved one, unless it has less source.
+    """
+    profile = analysis.profile
+    hot = _hot_functions(profile, access)[:MAX_LISTINGS]
+    made: dict[tuple[str, str], Listing] = {}
+    unread: dict[tuple[str, str], str] = {}
     for binary in dict.fromkeys(function.binary for function in hot):
         try:
             own = [function for function in hot if function.binary is binary]
-            listings |= {(binary, made.function): made for made in _list(binary, own, source_map)}
+            for listing, withheld in _list(binary, own, access):
+                made[listing.function, listing.binary] = listing
+                unread[listing.function, listing.binary] = withheld
         except InputError as error:
-            analysis.profile.warn("damaged-symbols", str(error))
-    return [listings[key] for each in hot if (key := (each.binary, each.name)) in listings]
+            profile.warn("damaged-symbols", str(error))
+    both = [*saved, *(made[each.key] for each in hot if each.key in made)]
+    both.sort(key=lambda listing: sum(len(file.lines) for file in listing.files))
+    best = {(listing.function, listing.binary): listing for listing in both}
+
+    unlisted = (access.withheld.get(each.binary) for each in hot if each.key not in best)
+    _warn_of_withheld(
+        profile,
+        list(dict.fromkeys(filter(None, unlisted))),
+        list(
+            dict.fromkeys(path for key, path in unread.items() if path and best[key] is made[key])
+        ),
+    )
+    return list(best.values())
 
 
-def _hot_functions(profile: Profile) -> list[_Hot]:
+def _warn_of_withheld(profile: Profile, binaries: list[Path], sources: list[str]) -> None:
+    if binaries:
+        profile.warn(
+            "source-withheld",
+            f"The code of {_some(binaries)} is left out of the page, since only the recording "
+            "points at it. To show it, give that file with --symbols.",
+        )
+    if sources:
+        profile.warn(
+            "source-withheld",
+            f"The source in {_some(sources)} is left out of the page, since only a binary points "
+            "at it. To show it, name its folder or one above it with `--source-map DIR=DIR`.",
+        )
+
+
+def _some(paths: Sequence[object]) -> str:
+    return f"{paths[0]} and {len(paths) - 1} more" if len(paths) > 1 else str(paths[0])
+
+
+def _hot_functions(profile: Profile, access: Access) -> list[_Hot]:
     """By self weight in any event, with inlined code counted where it was inlined."""
     share = np.zeros(len(profile.locations))
     for event in profile.events:
@@ -71,14 +115,16 @@ def _hot_functions(profile: Profile) -> list[_Hot]:
     functions: dict[tuple[Binary, str], _Hot] = {}
     for number in np.flatnonzero(share).tolist():
         place = profile.locations[number]
-        if place.binary and place.binary.files and place.vaddr is not None:
+        on_host = place.binary and (place.binary.files or place.binary in access.withheld)
+        if place.binary and on_host and place.vaddr is not None:
             key = place.binary, place.frames[0].function.name
             functions.setdefault(key, _Hot(*key)).shares[place.vaddr] += share[number]
     hot = [function for function in functions.values() if function.share >= MIN_SHARE]
     return sorted(hot, key=lambda function: -function.share)
 
 
-def _list(binary: Binary, hot: list[_Hot], source_map: Mapping[str, str]) -> Iterator[Listing]:
+def _list(binary: Binary, hot: list[_Hot], access: Access) -> Iterator[tuple[Listing, str]]:
+    """Each comes with the path of the function's own source if that is here, and was withheld."""
     files = [Elf.read(path) for path in binary.files]
     elf = next((elf for elf in files if elf.has_code and can_disassemble(elf.abi)), None)
     if elf is None:
@@ -90,9 +136,16 @@ def _list(binary: Binary, hot: list[_Hot], source_map: Mapping[str, str]) -> Ite
     built = files[0].path.stat().st_mtime
     for name, body in bodies.items():
         body, lines = _with_lines(body, chains)
-        sources = tuple(excerpt(path, lines[path], source_map, built) for path in lines)
+        sources, withheld = [], ""
+        for path, numbers in lines.items():
+            file = locate(path, access.source_map)
+            if file and access.allows(files[0].path, file):
+                sources.append(excerpt(path, file, numbers, built))
+            else:
+                withheld = path if file and not sources else withheld
+                sources.append(SourceFile(path))
         if body:
-            yield Listing(name, binary.path, tuple(body), sources)
+            yield Listing(name, binary.path, tuple(body), tuple(sources)), withheld
 
 
 def _instructions(elf: Elf, functions: Functions, hot: _Hot) -> list[Instruction]:

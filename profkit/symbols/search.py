@@ -39,4 +39,4 @@ def elf_files(file: Path) -> list[Path]:
 
 def lies_in(path: Path, folder: Path) -> bool:
     """False for a link that leads out: a folder from someone else could aim one at any file."""
-    return path.resolve().is_relative_to(folder.resolve())
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))

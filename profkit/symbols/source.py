@@ -19,25 +19,33 @@ _CONTEXT = 3
 _LONGEST_GAP_SHOWN = 16
 
 
-def excerpt(
-    path: str, numbers: Collection[int], source_map: Mapping[str, str], built: float
-) -> SourceFile:
+def locate(path: str, source_map: Mapping[str, str]) -> Path | None:
+    """The source file on this host that debug information means, with its links resolved."""
+    try:
+        file = _remapped(path, source_map).resolve()
+        is_source = file.suffix.lower() in SUFFIXES and file.is_file()
+        return file if is_source and file.stat().st_size <= MAX_SOURCE_BYTES else None
+    except (OSError, ValueError, RuntimeError):  # No access, a null byte, a loop of links.
+        return None
+
+
+def excerpt(path: str, file: Path, numbers: Collection[int], built: float) -> SourceFile:
     """The numbered lines and those around them. `built` is the binary's modification time."""
     try:
-        file = remap(path, source_map).resolve()
-        text = _source_text(file)
-        newer = bool(text) and file.stat().st_mtime > built
-    except (OSError, ValueError, RuntimeError):  # No access, a null byte, a loop of links.
+        text, newer = file.read_text("utf-8-sig", "replace"), file.stat().st_mtime > built
+    except OSError:
+        return SourceFile(path)
+    if not text or "\0" in text:
         return SourceFile(path)
     # Not `splitlines`: compilers do not count a form feed as the end of a line.
-    lines = text.removesuffix("\n").split("\n") if text else []
+    lines = text.removesuffix("\n").split("\n")
     shown = (number for number in _with_context(numbers) if 1 <= number <= len(lines))
     return SourceFile(
         path, tuple((n, lines[n - 1][:MAX_LINE_LENGTH].rstrip()) for n in shown), newer
     )
 
 
-def remap(path: str, source_map: Mapping[str, str]) -> Path:
+def _remapped(path: str, source_map: Mapping[str, str]) -> Path:
     """Replaces the longest matching folder. The build machine may use either kind of slash."""
     path = path.replace("\\", "/")
     for old in sorted(source_map, key=len, reverse=True):
@@ -45,14 +53,6 @@ def remap(path: str, source_map: Mapping[str, str]) -> Path:
             return Path(source_map[old], path.removeprefix(folder).lstrip("/"))
     # On Windows, two slashes would name another machine.
     return Path("/" + path.lstrip("/") if path.startswith("//") else path)
-
-
-def _source_text(file: Path) -> str:
-    is_source = file.suffix.lower() in SUFFIXES and file.is_file()
-    if not is_source or file.stat().st_size > MAX_SOURCE_BYTES:
-        return ""
-    text = file.read_text("utf-8-sig", "replace")
-    return "" if "\0" in text else text
 
 
 def _with_context(numbers: Collection[int]) -> list[int]:

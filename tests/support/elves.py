@@ -38,13 +38,13 @@ def capture(path, mapped, binary, offset=0, with_id=True):
     return path
 
 
-def apk(path, members, method=zipfile.ZIP_STORED):
+def apk(path, members, method=zipfile.ZIP_STORED, alignment=4096):
     """`members` are files by their names in it. Local headers are padded, as by zipalign."""
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("AndroidManifest.xml", b"\3\0\x08\0")
         for name, file in members.items():
             member = zipfile.ZipInfo(name)
-            member.extra = bytes(-(archive.fp.tell() + 30 + len(name)) % 4096)
+            member.extra = bytes(-(archive.fp.tell() + 30 + len(name)) % alignment)
             archive.writestr(member, file.read_bytes(), method)
             member.extra = b""
     return path

@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 
 from profkit.model.code import Binary, Frame, Function, Location
 from profkit.symbols import listings, source
+from profkit.symbols.access import Access
 from profkit.symbols.disassembly import THUMB, disassemble
 from profkit.symbols.listings import make_listings
-from profkit.symbols.source import excerpt
+from profkit.symbols.source import excerpt, locate
 from tests.support.profiles import analyze, make_profile
 from tests.support.programs import ARM32, ARM64, HOST, build, run, strip
 
+OWN = Access(just_recorded=True)
 PROGRAM = """\
 static inline int square(int x) { return x * x; }
 __attribute__((noinline)) int leaf(int x) { return x ^ (x >> 3); }
@@ -54,7 +56,7 @@ def test_a_listing_has_objdumps_instructions_and_their_source_lines(tmp_path, ta
     binary = compiled(tmp_path, target, *flags)
     expected = objdump(binary, target)
     stripped = strip(binary, tmp_path / "stripped", target)
-    (listing,) = make_listings(sampled_at(min(expected), binary, stripped), {})
+    (listing,) = make_listings(sampled_at(min(expected), binary, stripped), OWN)
 
     assert [each.address for each in listing.instructions] == list(expected)
     (multiply,) = (each for each in listing.instructions if re.match("imul|madd|mla", each.text))
@@ -68,17 +70,17 @@ def test_moved_source_is_found_through_the_map(tmp_path):
     binary = compiled(tmp_path)
     shutil.move(tmp_path / "src", tmp_path / "moved")
     analysis = sampled_at(min(objdump(binary)), binary)
-    assert make_listings(analysis, {})[0].files[0].lines == ()
+    assert make_listings(analysis, OWN)[0].files[0].lines == ()
     mapping = {str(tmp_path): "/nowhere", f"{tmp_path}/src/": str(tmp_path / "moved")}
-    assert len(make_listings(analysis, mapping)[0].files[0].lines) == 8
+    assert len(make_listings(analysis, Access(mapping))[0].files[0].lines) == 8
 
 
 def test_a_stripped_file_gives_assembly_and_no_file_gives_nothing(tmp_path):
     binary = compiled(tmp_path)
     expected = objdump(binary)
-    (listing,) = make_listings(sampled_at(min(expected), strip(binary, tmp_path / "bare")), {})
+    (listing,) = make_listings(sampled_at(min(expected), strip(binary, tmp_path / "bare")), OWN)
     assert (len(listing.instructions), listing.files) == (len(expected), ())
-    assert make_listings(sampled_at(min(expected)), {}) == []
+    assert make_listings(sampled_at(min(expected)), OWN) == []
 
 
 def test_a_long_function_is_cut_to_where_its_samples_are(tmp_path, monkeypatch):
@@ -86,7 +88,7 @@ def test_a_long_function_is_cut_to_where_its_samples_are(tmp_path, monkeypatch):
     monkeypatch.setattr(listings, "_STRETCH", 4)
     binary = compiled(tmp_path)
     addresses = list(objdump(binary))
-    (listing,) = make_listings(sampled_at(addresses[9], binary), {})
+    (listing,) = make_listings(sampled_at(addresses[9], binary), OWN)
     assert [each.address for each in listing.instructions] == addresses[8:12]
 
 
@@ -104,7 +106,8 @@ def test_any_bytes_are_covered_once_and_every_sample_starts_an_instruction(abi, 
 
 def test_source_is_numbered_as_a_compiler_numbers_it(tmp_path):
     (tmp_path / "a.CC").write_bytes(b"\xef\xbb\xbfone\r\n\x0ctwo \xff\r\nthree")
-    found = excerpt(r"C:\build\a.CC", [2], {r"C:\build": str(tmp_path)}, built=0)
+    file = locate(r"C:\build\a.CC", {r"C:\build": str(tmp_path)})
+    found = excerpt("a.CC", file, [2], built=0)
     assert found.lines == ((1, "one"), (2, "\x0ctwo \ufffd"), (3, "three"))
     assert found.newer
 
@@ -118,4 +121,5 @@ def test_only_regular_source_files_of_bounded_size_are_read(tmp_path, monkeypatc
     (tmp_path / "binary.c").write_bytes(b"a\0b")
     os.mkfifo(tmp_path / "pipe.c")
     for path in [*tmp_path.iterdir(), "absent.c", "null\0.c"]:
-        assert excerpt(str(path), [1], {}, built=0).lines == (), path
+        file = locate(str(path), {})
+        assert not file or not excerpt(str(path), file, [1], built=0).lines, path

@@ -3,11 +3,12 @@
 import hashlib
 import re
 import secrets
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from profkit.cache import location
+from profkit.cache import FETCHED, folder, location
 from profkit.errors import InputError
 from profkit.progress import Progress
 from profkit.runs.remote import tree
@@ -69,7 +70,7 @@ def fetch_arguments(words: Sequence[str], progress: Progress = _SILENT) -> list[
 
 def _fetch_file(address: Address, progress: Progress) -> Path:
     def place(sha256: str) -> Path:
-        return location("fetched", (FILE, sha256)) / address.name
+        return location(FETCHED, (FILE, sha256)) / address.name
 
     if address.sha256 and _holds(place(address.sha256), address.sha256):
         return place(address.sha256)
@@ -96,7 +97,7 @@ def published_folders(base_url: str) -> list[str]:
 
 
 def _fetch_tree(address: Address, progress: Progress, choose: Choice) -> Path:
-    root, shown = location("fetched", (TREE, address.sha256)), without_secrets(address.url)
+    root, shown = location(FETCHED, (TREE, address.sha256)), without_secrets(address.url)
     if not _holds(listing := root.with_suffix(".json"), address.sha256):
         with _downloaded(f"{address.tree}.json", address.sha256, tree.MAX_LIST_BYTES) as (draft, _):
             _move(draft, listing)
@@ -118,7 +119,19 @@ def _fetch_tree(address: Address, progress: Progress, choose: Choice) -> Path:
     if missing := [entry for entry in wanted if not _holds(root / entry.name, entry.sha256)]:
         progress.step(f"Fetching {address.name or shown}", sum(entry.size for entry in missing))
         in_parallel(download, missing)
+    _check_namesakes(root, wanted, shown)
     return root / address.name
+
+
+def _check_namesakes(root: Path, entries: list[tree.Entry], shown: str) -> None:
+    """On macOS and Windows, names that differ only in letter case are one file."""
+    counts = Counter(entry.name.casefold() for entry in entries)
+    for entry in entries:
+        if counts[entry.name.casefold()] > 1 and not _holds(root / entry.name, entry.sha256):
+            raise InputError(
+                f"{shown} has several files that this system takes for {entry.name}. Add the path "
+                "of one file or folder to the URL."
+            )
 
 
 def _holds(path: Path, sha256: str) -> bool:
@@ -131,7 +144,7 @@ def _downloaded(
     url: str, sha256: str, limit: int, advance: Callable[[int], None] = _SILENT.advance
 ) -> Iterator[tuple[Path, str]]:
     """A verified draft, and its hash."""
-    draft = location("fetched", "").with_name(f"draft-{secrets.token_hex(8)}")
+    draft = folder(FETCHED) / f"draft-{secrets.token_hex(8)}"
     draft.parent.mkdir(parents=True, exist_ok=True)
     digest, shown = hashlib.sha256(), without_secrets(url)
     try:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,12 @@ MAX_LIST_BYTES = 64 << 20
 MAX_BYTES = 32 << 30
 """For one file, and for what is fetched of one folder."""
 
+_SHA256 = re.compile(r"[0-9a-f]{64}")
+# Other separators, drives, and the names of devices, which every folder seems to hold.
+_NOT_ON_WINDOWS = re.compile(
+    r"[\\:]|(^|/)(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[0-9¹²³]) *($|[./])", re.IGNORECASE
+)
+
 
 class Entry(NamedTuple):
     name: str  # Starts with the folder's own name, and has `/` on every system.
@@ -22,8 +29,9 @@ class Entry(NamedTuple):
 
 def is_safe(name: str) -> bool:
     """Whether a path stays below the folder that it is joined to."""
-    banned = "\0\\:" if os.name == "nt" else "\0"
-    return not set(banned) & set(name) and all(part.strip(". ") for part in name.split("/"))
+    if os.name == "nt" and _NOT_ON_WINDOWS.search(name):
+        return False
+    return "\0" not in name and all(part.strip(". ") for part in name.split("/"))
 
 
 def encode(entries: Sequence[Entry]) -> bytes:
@@ -42,7 +50,7 @@ def decode(data: bytes, url: str) -> list[Entry]:
         if len(fields["files"]) > MAX_FILES:
             raise InputError(f"{url} is past the limit of {MAX_FILES} files.")
         entries = [Entry(*row) for row in fields["files"]]
-        if any(list(map(type, entry)) != [str, int, str] or entry.size < 0 for entry in entries):
+        if not all(map(_is_sound, entries)):
             raise ValueError("a file is not a name, a size and a hash")
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(f"the list of files of {url} is damaged ({error}).") from error
@@ -50,3 +58,8 @@ def decode(data: bytes, url: str) -> list[Entry]:
         if not is_safe(entry.name):
             raise InputError(f"{url} lists {entry.name!r}, which is not a path inside the folder.")
     return entries
+
+
+def _is_sound(entry: Entry) -> bool:
+    is_typed = list(map(type, entry)) == [str, int, str]
+    return is_typed and entry.size >= 0 and bool(_SHA256.fullmatch(entry.sha256))

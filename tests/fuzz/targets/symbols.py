@@ -1,0 +1,83 @@
+"""ELF files, their DWARF, and APKs."""
+
+import lzma
+import tempfile
+import zipfile
+from functools import cache
+from pathlib import Path
+
+from profkit.symbols.apk import unpack
+from profkit.symbols.dwarf import read_chains
+from profkit.symbols.elf import Elf
+from profkit.symbols.functions import Functions
+from tests.fuzz import Target
+from tests.support.elves import apk
+from tests.support.programs import ARM32, ARM64, HOST, build, run
+
+SOURCE = """\
+int imported(int);
+static inline int twice(int x) { return imported(x) + imported(x + 1); }
+__attribute__((noinline)) static int hidden(int x) { return x > 9 ? twice(x) : x; }
+int exported(int x) { return hidden(x) * twice(x); }
+"""
+# Without padding, most of a file is what the parsers read, and its code lies at ADDRESSES.
+SMALL = "-shared", "-fPIC", "-nostdlib", "-funwind-tables", "-Wl,-z,noseparate-code,-z,norelro"
+ADDRESSES = range(0x100, 0x500, 12)
+
+
+def read_elf(path):
+    elf, functions = Elf.read(path), Functions([path])
+    elf.code()
+    for address in ADDRESSES:
+        if symbol := functions.bounds(elf.vaddr_of(address, 0) % 2**64):
+            elf.bytes_at(symbol.start, symbol.size)
+
+
+def read_dwarf(path):
+    read_chains(Elf.read(path).path, ADDRESSES)
+
+
+def read_apk(path):
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        for library in unpack(path, Path(folder)):
+            Elf.read(library.path)
+
+
+@cache
+def library(target, *flags, mini_debug_info=False):
+    with tempfile.TemporaryDirectory() as name:
+        source, built, mini = (Path(name, each) for each in ("a.c", "a.so", "mini"))
+        source.write_text(SOURCE)
+        build(source, built, *SMALL, f"-ffile-prefix-map={name}=/src", *flags, target=target)
+        if mini_debug_info:
+            mini.write_bytes(lzma.compress(built.read_bytes()))
+            sections = f"--add-section=.gnu_debugdata={mini}", f"--add-gnu-debuglink={mini}"
+            run("objcopy", "--strip-all", *sections, built)
+        return built.read_bytes()
+
+
+def elf_seeds():
+    yield from (library(target, "-g0") for target in (HOST, ARM64, ARM32))
+    yield library(HOST, "-s", "-Wl,--no-eh-frame-hdr")
+    yield library(HOST, "-g0", mini_debug_info=True)
+
+
+def dwarf_seeds():
+    """They all name the working folder, which would make findings differ between machines."""
+    flags = f"-ffile-prefix-map={Path.cwd()}=/src"
+    return [library(HOST, version, flags) for version in ("-gdwarf-4", "-gdwarf-5", "-gz")]
+
+
+def apk_seeds():
+    with tempfile.TemporaryDirectory() as name:
+        (built := Path(name, "a.so")).write_bytes(library(ARM64, "-g0"))
+        for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            members = {"lib/arm64-v8a/liba.so": built}
+            yield apk(Path(name, "a.apk"), members, method, alignment=4).read_bytes()
+
+
+TARGETS = [
+    Target("elf", read_elf, elf_seeds),
+    Target("dwarf", read_dwarf, dwarf_seeds),
+    Target("apk", read_apk, apk_seeds),
+]
