@@ -1,18 +1,18 @@
 """Reading a capture file, known by its content and not by its name."""
 
 import gzip
+import io
 import struct
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
 from profkit.errors import InputError
 from profkit.model.profile import Profile
-from profkit.readers.format import HEAD_BYTES, MAX_UNPACKED_BYTES, Format
+from profkit.readers.format import HEAD_BYTES, MAX_TEXT_BYTES, Format, check_unpacked
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -37,26 +37,65 @@ def formats() -> Iterator[Format]:
 def read_file(path: Path, expected: Format | None = None) -> Profile:
     """Read one capture, gzipped or not. Addresses are not yet symbolized."""
     try:
-        with _unpacked(path) as (file, whole):
-            profile = _read(file, expected)
+        with path.open("rb") as file:
+            if file.peek(2).startswith(_GZIP_MAGIC):
+                return _read_stream(gzip.GzipFile(fileobj=file), expected, path.name)
+            if not file.seekable():
+                return _read_stream(file, expected, path.name)
+            return _read(file, _format_of(file, expected))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}.") from error
     except InputError as error:
         raise type(error)(f"cannot read {path}: {error}") from error
+
+
+def _read_stream(stream: io.BufferedIOBase, expected: Format | None, name: str) -> Profile:
+    """Readers seek, so they get a copy. Its head decides whether the rest is worth unpacking."""
+    with tempfile.TemporaryFile() as copy:
+        found, whole = None, True
+        try:
+            while block := stream.read1(HEAD_BYTES):
+                copy.write(block)
+                if (size := copy.tell()) >= HEAD_BYTES:
+                    found = found or _format_of(copy, expected)
+                    _check_size(copy.seek(size), found)
+                    check_unpacked(size, size)
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            whole = False
+        if not whole and not copy.tell():
+            raise InputError("it is cut short or damaged, and none of it unpacks. Copy it again.")
+        profile = _read(copy, found or _format_of(copy, expected))
     if not whole:
-        profile.warn("damaged-file", f"{path.name} is cut short; the part that unpacks is shown.")
+        profile.warn(
+            "damaged-file", f"{name} is cut short or damaged; the part that unpacks is shown."
+        )
     return profile
 
 
-def _read(file: BinaryIO, expected: Format | None) -> Profile:
-    head = file.read(HEAD_BYTES)
-    if not head:
+def _format_of(file: BinaryIO, expected: Format | None) -> Format:
+    file.seek(0)
+    if not (head := file.read(HEAD_BYTES)):
         raise UnknownFormatError("the file is empty. Record it again, or copy it again.")
-    candidates = [expected] if expected else formats()
-    found = next((format for format in candidates if format.matches(head)), None)
-    if found is None:
-        known = ", ".join(format.name for format in formats())
-        raise UnknownFormatError(f"its content is of no known format. profkit reads: {known}.")
+    for candidate in [expected] if expected else formats():
+        if candidate.matches(head):
+            return candidate
+    raise UnknownFormatError(
+        "its content is of no known format. Text has to be UTF-8 and not UTF-16, with its data "
+        f"starting in the first {HEAD_BYTES >> 20} MiB. "
+        f"profkit reads: {', '.join(format.name for format in formats())}."
+    )
+
+
+def _check_size(size: int, found: Format) -> None:
+    if size > MAX_TEXT_BYTES and not found.streamed:
+        raise InputError(
+            f"it is larger than the limit of {MAX_TEXT_BYTES >> 30} GiB for {found.name}. "
+            "Record a shorter run."
+        )
+
+
+def _read(file: BinaryIO, found: Format) -> Profile:
+    _check_size(file.seek(0, io.SEEK_END), found)
     file.seek(0)
     try:
         profile = found.read(file)
@@ -66,26 +105,3 @@ def _read(file: BinaryIO, expected: Format | None) -> Profile:
             f"this {found.name} is damaged ({error}). Record it again, or copy it again."
         ) from error
     return profile
-
-
-@contextmanager
-def _unpacked(path: Path) -> Iterator[tuple[BinaryIO, bool]]:
-    """Yields a seekable file, and whether it is all there."""
-    with path.open("rb") as file:
-        packed = file.peek(2).startswith(_GZIP_MAGIC)
-        if file.seekable() and not packed:
-            yield file, True
-            return
-        whole = True
-        with tempfile.TemporaryFile() as copy:
-            source = gzip.GzipFile(fileobj=file) if packed else file
-            try:
-                while block := source.read1(1 << 20):
-                    copy.write(block)
-                    if copy.tell() > MAX_UNPACKED_BYTES:
-                        limit = MAX_UNPACKED_BYTES >> 30
-                        raise InputError(f"it unpacks to more than the limit of {limit} GiB.")
-            except (EOFError, zlib.error, gzip.BadGzipFile):
-                whole = False
-            copy.seek(0)
-            yield copy, whole

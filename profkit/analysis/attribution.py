@@ -19,6 +19,7 @@ from profkit.model.profile import Profile
 from profkit.model.timeline import Event, Role, SpanLabel
 from profkit.runtimes import RUNTIMES
 
+_SEARCHED = 1024  # Of a function's name: patterns may take time with the square of its length.
 _SPINNING = re.compile(r"sched_yield|pthread_spin_lock|(?<![a-z])spin_?(wait|loop|until)", re.I)
 _WAITING = re.compile(
     r"futex|pthread_cond_(timed|clock)?wait|pthread_(barrier_wait|join)|condition_variable::"
@@ -54,7 +55,7 @@ def activities(profile: Profile, event: Event) -> Ids:
         return np.full(len(event), Activity.WAITING, np.int32)
     spinners = [_SPINNING, *(runtime.spinning for runtime in RUNTIMES if runtime.spinning)]
     is_wait = cache(lambda name: bool(_WAITING.search(name)))
-    is_spin = cache(lambda name: any(pattern.search(name) for pattern in spinners))
+    is_spin = cache(lambda name: any(pattern.search(name[:_SEARCHED]) for pattern in spinners))
 
     # A pool's main loop is on the stack of all its work, so only the top of a stack can spin.
     names = [[frame.function.name for frame in place.frames] for place in profile.locations]
@@ -94,7 +95,8 @@ def _operators_by_symbol(profile: Profile) -> Ids:
 
     @cache
     def type_in(function: str) -> str | None:
-        return next(filter(None, (runtime.operator_in(function) for runtime in RUNTIMES)), None)
+        kinds = (runtime.operator_in(function[:_SEARCHED]) for runtime in RUNTIMES)
+        return next(filter(None, kinds), None)
 
     def label_at(place: Location) -> int:
         kinds = (type_in(frame.function.name) for frame in place.frames)

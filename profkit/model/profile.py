@@ -1,10 +1,13 @@
 """The profile: what every reader fills and every output reads."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from profkit.model.code import Binary, Location
-from profkit.model.columns import NONE, Ids
+from profkit.model.columns import NONE, Ids, Ints, ints
 from profkit.model.conditions import Conditions
 from profkit.model.stacks import StackTable
 from profkit.model.timeline import Counter, Event, Schedule, SpanLabel, Spans, Thread
@@ -15,6 +18,10 @@ LOAD_TIME = "load_time"
 FIRST_INFERENCE = "first_inference"
 WARMUP = "warmup"  # The mean of the warm-up inferences.
 PEAK_MEMORY = "peak_memory"
+
+# With these, no sum or difference overflows. 2^62 ns are 146 years.
+_MAX_INTEGER = 1 << 62
+_MAX_METRIC = 1e100
 
 
 class Notice(NamedTuple):
@@ -110,7 +117,11 @@ class Profile:
         return None
 
     def check(self) -> None:
-        """Raise ValueError if a table is inconsistent. Every read ends with this."""
+        """Raise ValueError if a table is inconsistent or out of range. Every read ends so."""
+        self._check_references()
+        self._check_ranges()
+
+    def _check_references(self) -> None:
         for table in (*self.events, self.spans, self.schedule, *self.counters):
             if len({len(column) for column in table.columns().values()}) > 1:
                 raise ValueError(f"the columns of {type(table).__name__} differ in length")
@@ -118,13 +129,40 @@ class Profile:
         for event in self.events:
             _check_ids("stack", event.stack, 1, len(self.stacks))
             _check_ids("thread", event.thread, 0, len(self.threads))
-            if (event.weight < 0).any():
-                raise ValueError("a sample has a negative weight")
         _check_ids("span label", self.spans.label, 0, len(self.labels))
         _check_ids("thread", self.spans.thread, NONE, len(self.threads))
         _check_ids("thread", self.schedule.thread, 0, len(self.threads))
-        if (self.spans.duration < 0).any() or (self.schedule.duration < 0).any():
-            raise ValueError("a span ends before it starts")
+
+    def _check_ranges(self) -> None:
+        if any(not -(1 << 31) <= thread.pid < 1 << 31 for thread in self.threads):
+            raise ValueError("a process id is out of range")
+        for event in self.events:
+            _check_amounts("sample weights", event.weight)
+        for table in (self.spans, self.schedule):
+            _check_amounts("durations", table.duration)
+            _check_times(table.start)
+            _check_times(table.start + table.duration)
+        for timed in (*self.events, *self.counters):
+            _check_times(timed.columns().get("time", ints()))
+        if totals := self.operator_totals:
+            counts = [n for row in totals.rows for n in (row.calls, row.total_ns)]
+            counts += [totals.inferences, totals.inference_ns]
+            if min(counts) < 0 or sum(counts) >= _MAX_INTEGER:
+                raise ValueError("operator totals are negative, or add up past the limit of 2^62")
+        if any(
+            _MAX_METRIC < abs(value) < math.inf for each in self.metrics for value in each.values
+        ):
+            raise ValueError(f"a metric is past the limit of {_MAX_METRIC}")
+
+
+def _check_amounts(what: str, column: Ints) -> None:
+    if column.min(initial=0) < 0 or column.sum(dtype=np.float64) >= _MAX_INTEGER:
+        raise ValueError(f"{what} are negative, or add up past the limit of 2^62")
+
+
+def _check_times(column: Ints) -> None:
+    if not -_MAX_INTEGER < column.min(initial=0) <= column.max(initial=0) < _MAX_INTEGER:
+        raise ValueError("a time is past the limit of 2^62 ns")
 
 
 def _check_ids(what: str, column: Ids, low: int, end: int) -> None:

@@ -9,7 +9,7 @@ from profkit.errors import InputError
 from profkit.model.columns import NONE, Interner
 from profkit.model.profile import Profile
 from profkit.readers.format import Format
-from profkit.readers.text import json_head, read_json
+from profkit.readers.text import json_head, read_json, text_of
 from profkit.readers.tracks import BEGIN, END, Series, Timeline, Title, Track
 
 TraceEvent = dict[str, Any]
@@ -102,15 +102,15 @@ class _Reader:
         time, pid, values = nanoseconds(event["ts"]), self._thread(event).pid, event["args"]
         for key, value in values.items():
             parts = (event.get("name"), event.get("id"), None if key == "value" else key)
-            name = _text(" ".join(str(part) for part in parts if part is not None))
+            name = text_of(" ".join(str(part) for part in parts if part is not None))
             self.timeline.count(time, Series(name, pid=pid), float(value))
 
     def _metadata(self, event: TraceEvent) -> None:
         threads, (pid, tid, *_) = self.timeline.threads, self._thread(event)
         if event["name"] == "thread_name":
-            threads.names[pid, tid] = _text(event["args"]["name"])
+            threads.names[pid, tid] = text_of(event["args"]["name"])
         elif event["name"] == "process_name":
-            threads.process_names[pid] = _text(event["args"]["name"])
+            threads.process_names[pid] = text_of(event["args"]["name"])
 
     def _sample(self, event: TraceEvent) -> None:
         self.has_samples = True
@@ -121,7 +121,7 @@ class _Reader:
         if (pid, tid) not in self._tracks:
             track = self._tracks[pid, tid] = Track(self._number(pid), self._number(tid))
             if track.tid >= _FIRST_MADE_UP_ID:
-                self.timeline.threads.names[track.pid, track.tid] = _text(tid)
+                self.timeline.threads.names[track.pid, track.tid] = text_of(tid)
         return self._tracks[pid, tid]
 
     def _number(self, given: Any) -> int:
@@ -132,12 +132,7 @@ class _Reader:
 
 
 def _title(event: TraceEvent) -> Title:
-    return Title(_text(event.get("name", "")))
-
-
-def _text(value: Any) -> str:
-    """JSON can spell half a surrogate pair, which no output could encode."""
-    return str(value).encode("utf-8", "replace").decode()
+    return Title(text_of(event.get("name", "")))
 
 
 def _read(file: BinaryIO) -> Profile:

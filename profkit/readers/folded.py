@@ -12,8 +12,8 @@ from profkit.model.columns import Interner, ids, ints
 from profkit.model.profile import Profile
 from profkit.model.stacks import StackTable
 from profkit.model.timeline import Event, Thread
-from profkit.readers.format import HEAD_BYTES, MAX_STACK_DEPTH, Format
-from profkit.readers.text import clean, read_lines
+from profkit.readers.format import HEAD_BYTES, Format, check_depth
+from profkit.readers.text import clean_head, read_lines
 
 _WEIGHT = re.compile(r"[0-9]{1,19}(\.[0-9]*)?")
 
@@ -48,7 +48,7 @@ def _is_surely_stack(row: _Row) -> bool:
 def _matches(head: bytes) -> bool:
     if b"\0" in head:
         return False
-    lines = clean(head).split("\n")
+    lines = clean_head(head).split("\n")
     rows = _rows(lines[:-1] if len(head) == HEAD_BYTES else lines)
     stacks = [row for row in rows if row]
     if any(map(_is_surely_stack, stacks)):
@@ -68,8 +68,7 @@ def _read(file: BinaryIO) -> Profile:
         profile.warn("skipped-lines", f"Lines that are not `STACK COUNT` are ignored: {skipped:,}.")
 
     depths = ids(row.stack.count(";") + 1 for row in rows)
-    if depths.max(initial=0) > MAX_STACK_DEPTH:
-        raise InputError(f"a stack is deeper than the limit of {MAX_STACK_DEPTH} frames.")
+    check_depth(depths.max(initial=0))
     names, frames = Interner[str](), array("i")
     for row in rows:
         frames.extend(map(names.__getitem__, row.stack.split(";")))
@@ -82,8 +81,8 @@ def _read(file: BinaryIO) -> Profile:
 
 def _weights(rows: list[_Row], profile: Profile) -> list[int]:
     weights = [int(weight) if weight.isdigit() else round(float(weight)) for _, weight in rows]
-    if sum(weights) >= 1 << 63:
-        raise InputError("its counts add up to more than the limit of 2^63. Scale them down.")
+    if sum(weights) >= 1 << 62:
+        raise InputError("its counts add up to more than the limit of 2^62. Scale them down.")
     if any(weight.partition(".")[2].strip("0") for _, weight in rows):
         profile.warn("rounded-weights", "Counts are rounded to whole numbers. Use a finer unit.")
     if len(rows) > 1 and all(_parse(row.stack) for row in rows):

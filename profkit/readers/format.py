@@ -3,18 +3,24 @@
 from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
+from profkit.errors import InputError
 from profkit.model.profile import Profile
 
 HEAD_BYTES = 1 << 20
 """How much of a file is looked at to tell its format: enough to get past a log above the data."""
 
 MAX_TEXT_BYTES = 1 << 30
-"""For formats that are parsed whole, in memory."""
+"""For every format that is not read as a stream."""
 
 MAX_UNPACKED_BYTES = 32 << 30
 """For what a compressed file or stream unpacks to."""
 
+MAX_EXPANSION = 1024
+"""For compression inside a capture. It is about what gzip can reach, and zstd far exceeds it."""
+_ANY_EXPANSION_BYTES = 4 << 20
+
 MAX_STACK_DEPTH = 16_384
+MAX_EVENTS = 4096
 
 
 class Format(NamedTuple):
@@ -23,3 +29,23 @@ class Format(NamedTuple):
     # Given a real, seekable, unpacked file at offset 0. Raises InputError with a message that
     # leaves out the file's name; `read_file` adds it.
     read: Callable[[BinaryIO], Profile]
+    streamed: bool = False  # If not, `read` is given no file of over MAX_TEXT_BYTES.
+
+
+def check_unpacked(size: int, packed_size: int, repetitive: int = 0) -> None:
+    """`repetitive` bytes of `size` are of a kind that really does compress without bound."""
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB. "
+            "Record a shorter run."
+        )
+    if size - repetitive > max(MAX_EXPANSION * packed_size, _ANY_EXPANSION_BYTES):
+        raise InputError(
+            f"it unpacks to more than the limit of {MAX_EXPANSION:,} times its size. "
+            "Record it without compression."
+        )
+
+
+def check_depth(frames: int) -> None:
+    if frames > MAX_STACK_DEPTH:
+        raise InputError(f"a stack is deeper than the limit of {MAX_STACK_DEPTH:,} frames.")

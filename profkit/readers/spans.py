@@ -135,4 +135,4 @@ def _strings(data: bytes, count: int) -> list[str]:
     return data.decode("utf-8", "replace").split("\0", count)[:count]
 
 
-FORMAT = Format("profkit span file", lambda head: head.startswith(_MAGIC), read)
+FORMAT = Format("profkit span file", lambda head: head.startswith(_MAGIC), read, streamed=True)

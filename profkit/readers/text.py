@@ -9,21 +9,38 @@ import numpy as np
 
 from profkit.errors import InputError
 from profkit.model.columns import Ints
-from profkit.readers.format import MAX_TEXT_BYTES
 
 MAX_JSON_DEPTH = 200
 
 _LINE_END = re.compile(r"\r+\n?")  # `adb shell` on Windows gives \r\r\n.
-_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
-_WHEN = r"(?:\d{4}-)?\d\d-\d\d \d\d:\d\d:\d\d\.\d{3,9}(?: [-+]\d{4})?"
-_LOG_PREFIXES = (
-    _WHEN + r"(?: +\w+){2,3} [VDIWEF] [^:\n]{0,64}: ?",  # logcat's default.
-    rf"(?:{_WHEN} )?[VDIWEF]/[^(\n]{{0,64}}\( *\d+\): ?",  # logcat -v brief, and -v time.
-    _WHEN + r" +\d+-\d+ +\S+ +\S+ +[VDIWEF]  ?",  # Android Studio.
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z ?",  # A CI job's log.
-)
+_COLOUR = re.compile(r"\x1b\[[0-9;:?]{0,40}[A-Za-z]")
+
+# The parts of logcat's lines, with each of its modifiers: year, zone, epoch, usec, uid and so on.
+_WHEN = r"(?:(?:\d{4}-)?\d\d-\d\d \d\d:\d\d:\d\d| {0,19}+\d{1,19}+)\.\d{3,9}(?: [-+]\d{4})?"
+_LEVEL = "[VDIWEF]"
+_PID = r"(?: {0,5}+\w{1,10}+:| {6})? {0,5}+\d{1,7}+"
+_TID = r": {0,5}+\d{1,7}+"
+_TAG = r"(?:(?!: )[^\n;]){0,64}?"
+_COLON = r":(?: |$)"
+_CI_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z ?"
+_LOGCAT_FORMATS = {
+    "threadtime": rf"{_WHEN}(?: ++\w++){{2,3}} {_LEVEL} {_TAG}{_COLON}",
+    "brief, time": rf"(?:{_WHEN} )?{_LEVEL}/{_TAG}\({_PID}\){_COLON}",
+    "tag": rf"{_LEVEL}/[^\n;]{{8}}{_TAG}{_COLON}",  # Tags are padded, unlike `I/O: 12`.
+    "thread": rf"{_LEVEL}\((?=[^)]{{11}}){_PID}{_TID}\)(?: |$)",
+    "Android Studio": rf"{_WHEN} ++\d++-\d++ ++\S++ ++\S++ ++{_LEVEL}  ?",
+}
 # Anchored on the newline and not on `^`, which lets `re` skip from line to line.
-_LOG_PREFIX = re.compile(rf"\n(?:{'|'.join(_LOG_PREFIXES)})")
+_LOG_PREFIXES = [
+    (re.compile(pattern, re.MULTILINE), kept)
+    for pattern, kept in (
+        (rf"\n{_CI_TIME}", "\n"),
+        (r"\n-{9} (?:beginning of|switch to) \S+$", ""),
+        (rf"\n\n?\[ {_WHEN} {_PID}{_TID} {_LEVEL}/.{{0,64}} \]$", ""),  # long
+        (rf"\n{_LEVEL}\({_PID}\) (.*)  \(.{{0,64}}\)$", "\n\\1"),  # process
+        (rf"\n(?:{'|'.join(_LOGCAT_FORMATS.values())})", "\n"),
+    )
+]
 # Asks for a key after the bracket, so that `[INFO]` and `[1/3]` are passed over.
 _JSON_START = re.compile(r'^[ \t]*+(?=(?:\[\s*+)?\{\s*+")', re.MULTILINE)
 
@@ -35,8 +52,10 @@ class Document(NamedTuple):
 
 def clean(data: bytes) -> str:
     """Decode, with `\\n` for line ends and without colour codes or logcat's prefixes."""
-    text = _COLOUR.sub("", _LINE_END.sub("\n", data.decode("utf-8-sig", "replace")))
-    return _LOG_PREFIX.sub("\n", "\n" + text)[1:]
+    text = "\n" + _COLOUR.sub("", _LINE_END.sub("\n", data.decode("utf-8-sig", "replace")))
+    for prefix, kept in _LOG_PREFIXES:
+        text = prefix.sub(kept, text)
+    return text[1:]
 
 
 @lru_cache(maxsize=1)
@@ -47,13 +66,6 @@ def clean_head(head: bytes) -> str:
 
 def read_text(file: BinaryIO) -> str:
     """A whole file, cleaned."""
-    size = file.seek(0, 2)
-    if size > MAX_TEXT_BYTES:
-        raise InputError(
-            f"it is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB for a text format. "
-            "Record a shorter run."
-        )
-    file.seek(0)
     return clean(file.read())
 
 
@@ -95,6 +107,11 @@ def parse_json(text: str, start: int = 0) -> Document:
             "have the program write the JSON to a file of its own."
         ) from error
     return Document(value, bool(whole))
+
+
+def text_of(value: object) -> str:
+    """A JSON value as text. JSON can spell half a surrogate pair, which no output could encode."""
+    return str(value).encode("utf-8", "replace").decode()
 
 
 def _brackets(source: str) -> tuple[Ints, Ints]:

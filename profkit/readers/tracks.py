@@ -70,8 +70,6 @@ class Threads:
         return self._numbers[self.pid_of.get(tid, NONE) if pid == NONE else pid, tid]
 
     def table(self) -> list[Thread]:
-        if any(pid >= 1 << 31 for pid, _ in self._numbers):
-            raise ValueError("a process id is out of range")
         return [Thread(pid, tid, self._name(pid, tid)) for pid, tid in self._numbers]
 
     def _name(self, pid: int, tid: int) -> str:

@@ -4,19 +4,20 @@ These go by labels and metrics alone, so they hold for any source of spans.
 """
 
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 
 from profkit.model.columns import groups, sum_by
 from profkit.model.profile import Notice, Profile
 from profkit.model.timeline import Role, SpanLabel
+from profkit.runtimes.figures import listed
 
 KERNEL_BACKENDS = frozenset({"portable", "optimized", "quantized", "kernels", "builtin"})
 """The backends of operators that a runtime runs itself, where a delegate could have."""
 
 # Less than this share of the time is not worth a warning.
 _NOTABLE_SHARE = 0.05
+_NAMED_ERRORS = 20
 
 TRACER_COMPILED_OUT = Notice(
     "tracer-compiled-out",
@@ -38,13 +39,15 @@ def diagnose(profile: Profile) -> None:
 
 
 def _check_cases(profile: Profile) -> None:
-    for metric in profile.metrics:
-        if metric.error:
-            profile.warn(
-                "errored-case",
-                f"{metric.case} did not finish: {metric.error}. Fix it, or leave it out of the "
-                "run (in Google Benchmark, with --benchmark_filter).",
-            )
+    errored = [metric for metric in profile.metrics if metric.error]
+    for metric in errored[:_NAMED_ERRORS]:
+        profile.warn(
+            "errored-case",
+            f"{metric.case} did not finish: {metric.error}. Fix it, or leave it out of the "
+            "run (in Google Benchmark, with --benchmark_filter).",
+        )
+    if others := [metric.case for metric in errored[_NAMED_ERRORS:]]:
+        profile.warn("errored-case", f"Nor did {listed(others)}. The JSON report has each reason.")
 
 
 def _check_undelegated(profile: Profile, times: Counter[SpanLabel]) -> None:
@@ -62,7 +65,7 @@ def _check_undelegated(profile: Profile, times: Counter[SpanLabel]) -> None:
         profile.warn(
             "undelegated-operators",
             f"{share:.0%} of the time is outside any delegate, in "
-            f"{_listed(kind for kind, _ in left.most_common())}. {fix}.",
+            f"{listed(kind for kind, _ in left.most_common())}. {fix}.",
         )
 
 
@@ -72,7 +75,7 @@ def _check_opaque(profile: Profile, times: Counter[SpanLabel]) -> None:
         profile.warn(
             "opaque-delegate",
             f"{share:.0%} of the time is in delegate calls that do not report their "
-            f"operators: {_listed(name for name, _ in opaque)}. Turn on the backend's own "
+            f"operators: {listed(name for name, _ in opaque)}. Turn on the backend's own "
             "profiling (ExecuTorch: build it with EXECUTORCH_ENABLE_EVENT_TRACER; LiteRT: "
             "benchmark_model --enable_op_profiling=true), or read the call's flame graph.",
         )
@@ -119,8 +122,3 @@ def _runs_executorch(profile: Profile) -> bool:
         for place in profile.locations
         for frame in place.frames
     )
-
-
-def _listed(names: Iterable[str], most: int = 5) -> str:
-    every = list(names)
-    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")

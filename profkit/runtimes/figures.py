@@ -27,6 +27,11 @@ def objects(value: object) -> list[dict[str, Any]]:
     return value
 
 
+def listed(names: Iterable[str], most: int = 5) -> str:
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")
+
+
 def signature(inputs: Iterable[Iterable[object]], outputs: Iterable[Iterable[object]]) -> str:
     """An operator's shapes: `8x64, 64x10 -> 8x10`."""
     sides = (

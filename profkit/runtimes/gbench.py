@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from profkit.model.profile import LATENCY, Metric, Profile
-from profkit.readers.text import parse_json
-from profkit.runtimes.figures import NANOSECONDS, NUMBER, number, objects
+from profkit.readers.text import parse_json, text_of
+from profkit.runtimes.figures import NANOSECONDS, NUMBER, listed, number, objects
 from profkit.runtimes.runtime import Console, Instrumentation, Launch, Runtime
 
 # The context comes first, unless a tool such as `jq -S` has sorted the keys.
@@ -59,6 +60,7 @@ def add_metrics(profile: Profile, rows: Sequence[Row]) -> None:
     cases: dict[str, list[Row]] = {}
     for row in rows:
         cases.setdefault(row.case, []).append(row)
+    rounded = []
     for case, own in cases.items():
         runs = [row for row in own if not row.aggregate and not row.error]
         if not runs and (runs := [row for row in own if row.aggregate == "mean"]):
@@ -67,27 +69,31 @@ def add_metrics(profile: Profile, rows: Sequence[Row]) -> None:
                 "Only the mean of each case's repetitions was reported, so its noise is unknown. "
                 "Run without --benchmark_report_aggregates_only.",
             )
-        if any(row.coarse for row in runs):
-            profile.warn(
-                "rounded-times",
-                f"The console rounds the time of {case} by more than 1%. Use the file that "
-                "--benchmark_out=FILE writes, or give the case a smaller unit.",
-            )
         error = next((row.error for row in own if row.error), "")
         if runs or error:
             latencies = tuple(row.real_ns for row in runs)
             profile.metrics.append(Metric(case, LATENCY, "ns", latencies, error))
         if runs:
             profile.metrics += _other_metrics(case, runs)
+        if any(row.coarse for row in runs):
+            rounded.append(case)
+    if rounded:
+        profile.warn(
+            "rounded-times",
+            f"The console rounds the time of {listed(rounded)} by more than 1%. Use the file that "
+            "--benchmark_out=FILE writes, or give the case a smaller unit.",
+        )
 
 
 def _other_metrics(case: str, runs: Sequence[Row]) -> Iterator[Metric]:
     yield Metric(case, "cpu_time", "ns", tuple(row.cpu_ns for row in runs))
-    for name in dict.fromkeys(name for row in runs for name in row.counters):
-        values = tuple(row.counters[name] for row in runs if name in row.counters)
+    counters: dict[str, list[float]] = {}
+    for name, value in (item for row in runs for item in row.counters.items()):
+        counters.setdefault(name, []).append(value)
+    for name, values in counters.items():
         counted = name.removesuffix("_per_second")
         unit = "" if counted == name else f"{counted}/s"
-        yield Metric(case, f"{name}_counter" if name == LATENCY else name, unit, values)
+        yield Metric(case, f"{name}_counter" if name == LATENCY else name, unit, tuple(values))
 
 
 def _json_rows(records: list[dict[str, Any]]) -> Iterator[Row]:
@@ -95,13 +101,13 @@ def _json_rows(records: list[dict[str, Any]]) -> Iterator[Row]:
         case, aggregate = _case_of(record)
         if record.get("error_occurred") or record.get("skipped"):
             reason = record.get("error_message") or record.get("skip_message")
-            yield Row(case, error=str(reason or "no reason given"))
+            yield Row(case, error=text_of(reason or "no reason given"))
         elif aggregate in ("", "mean") and "real_time" in record:
-            unit = str(record.get("time_unit", "ns"))
+            unit = text_of(record.get("time_unit", "ns"))
             if unit not in NANOSECONDS:
                 raise ValueError(f"{case} has the unknown time unit {unit!r:.20}")
             counters = {
-                name: float(value)
+                text_of(name): float(value)
                 for name, value in record.items()
                 if name not in _BOOKKEEPING and type(value) in (int, float) and math.isfinite(value)
             }
@@ -115,8 +121,8 @@ def _json_rows(records: list[dict[str, Any]]) -> Iterator[Row]:
 
 def _case_of(record: dict[str, Any]) -> tuple[str, str]:
     if "run_name" in record:
-        return str(record["run_name"]), str(record.get("aggregate_name", ""))
-    return _split_name(str(record.get("name", "")))
+        return text_of(record["run_name"]), text_of(record.get("aggregate_name", ""))
+    return _split_name(text_of(record.get("name", "")))
 
 
 def _split_name(name: str) -> tuple[str, str]:
@@ -128,8 +134,10 @@ def _console_rows(text: str) -> tuple[list[Row], bool]:
     heading = _HEADING.search(text)
     lines = text[heading.end() if heading else 0 :].split("\n")
     rows = [row for line in lines if (row := _console_row(line))]
-    # The table cannot tell `BM_reduce_mean` from a statistic, but a mean comes with a deviation.
-    repeated = {row.case for row in rows if row.aggregate in ("median", "stddev")}
+    # The table cannot tell `BM_reduce_mean` from a statistic, but a mean comes with a deviation
+    # or, if the table is cut there, after its repetitions.
+    runs = Counter(row.case for row in rows if not row.aggregate)
+    repeated = {r.case for r in rows if r.aggregate in ("median", "stddev") or runs[r.case] > 1}
     rows = [
         row._replace(case=f"{row.case}_{row.aggregate}", aggregate="")
         if row.aggregate and row.case not in repeated

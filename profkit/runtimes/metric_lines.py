@@ -3,15 +3,16 @@
 {"profkit_metric": "latency", "value": 12.5, "unit": "ms", "case": "decode"}
 """
 
+import json
 import re
 
-from profkit.errors import InputError
 from profkit.model.profile import LATENCY, Metric, Profile
-from profkit.readers.text import parse_json
+from profkit.readers.text import text_of
 from profkit.runtimes.figures import CASE, NANOSECONDS, number
 
 MARKER = re.compile(r'"profkit_metric"\s*:')
 
+_JSON = json.JSONDecoder(strict=False)
 _BYTES = {"B": 1, "bytes": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9}
 _BYTES |= {"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 
@@ -31,7 +32,7 @@ def add_to(profile: Profile, text: str) -> None:
             if unit != metric.unit:
                 raise ValueError(f"its unit is {metric.unit!r}, and was {unit!r} before")
             values += metric.values
-        except (InputError, ValueError, OverflowError) as error:
+        except (ValueError, OverflowError, RecursionError) as error:
             faults.append(f"line {line_number}: {error}")
     profile.metrics += [
         Metric(case, name, unit, tuple(values)) for (case, name), (unit, values) in metrics.items()
@@ -46,16 +47,13 @@ def add_to(profile: Profile, text: str) -> None:
 
 def _parse(line: str) -> Metric:
     try:
-        fields, whole = parse_json(line, line.index("{"))
-    except (InputError, ValueError):
-        whole = False
-    if not whole or "profkit_metric" not in fields:
+        fields, _ = _JSON.raw_decode(line, line.index("{"))
+    except (ValueError, RecursionError):
+        fields = {}
+    if "profkit_metric" not in fields:
         raise ValueError("it is not one whole JSON object")
-    name, unit, value = (
-        str(fields["profkit_metric"]),
-        str(fields.get("unit", "")),
-        fields.get("value"),
-    )
+    name, unit = text_of(fields["profkit_metric"]), text_of(fields.get("unit", ""))
+    value = fields.get("value")
     scale = 1.0
     if unit in NANOSECONDS:
         scale, unit = NANOSECONDS[unit], "ns"
@@ -65,4 +63,4 @@ def _parse(line: str) -> Metric:
         scale, unit = _BYTES[unit], "bytes"
     values = value if isinstance(value, list) else [value]
     scaled = tuple(number(number(each) * scale) for each in values)
-    return Metric(str(fields.get("case", CASE)), name, unit, scaled)
+    return Metric(text_of(fields.get("case", CASE)), name, unit, scaled)

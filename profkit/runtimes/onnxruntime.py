@@ -12,7 +12,7 @@ from profkit.model.columns import NONE, Interner, ids, ints
 from profkit.model.profile import LOAD_TIME, Metric, Profile
 from profkit.model.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
-from profkit.readers.text import json_head, read_json
+from profkit.readers.text import json_head, read_json, text_of
 from profkit.runtimes.figures import CASE, number, objects, signature
 from profkit.runtimes.runtime import Instrumentation, Launch, Runtime
 
@@ -71,7 +71,7 @@ def _node_arguments(event: dict[str, Any]) -> dict[str, Any]:
 
 
 def _identity(event: dict[str, Any]) -> tuple[str, str]:
-    return str(event.get("name", "")), str(_node_arguments(event).get("op_name", ""))
+    return text_of(event.get("name", "")), text_of(_node_arguments(event).get("op_name", ""))
 
 
 def _label(name: str, kind: str, calls: list[dict[str, Any]]) -> SpanLabel:
@@ -88,7 +88,7 @@ def _label(name: str, kind: str, calls: list[dict[str, Any]]) -> SpanLabel:
         Role.DELEGATE if compiled else Role.OPERATOR,
         kind,
         ("" if fixed else "at first ") + signature(inputs, outputs),
-        str(first.get("provider", "")).removesuffix("ExecutionProvider"),
+        text_of(first.get("provider", "")).removesuffix("ExecutionProvider"),
         _flops(kind, inputs, outputs) if fixed else 0,
     )
 

@@ -86,8 +86,23 @@ class Console(NamedTuple):
     def read(self, text: str) -> Profile:
         """The results, with any metric lines among them."""
         profile = self.parse(text)
+        if self._may_be_cut(text, profile):
+            profile.warn(
+                "unended-line",
+                "The last line has no line end, so its figures may be cut short. If they are "
+                "whole, add one.",
+            )
         metric_lines.add_to(profile, text)
+        profile.check()
         return profile
+
+    def _may_be_cut(self, text: str, read: Profile) -> bool:
+        """Whether results come from a last line that might have gone on. JSON shows its own end."""
+        above, _, last = text.rpartition("\n")
+        if not last.strip() or text.rstrip().endswith("}") or "damaged-file" in dict(read.warnings):
+            return False
+        without = self.parse(above + "\n")
+        return (without.metrics, without.operator_totals) != (read.metrics, read.operator_totals)
 
     @property
     def format(self) -> Format:

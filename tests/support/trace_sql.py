@@ -22,6 +22,8 @@ ENGINE = needs.CACHE / "trace-processor-v52"
 ENGINE_FILES = ("trace_processor.wasm", "trace_processor_memory64.wasm", "engine_bundle.js")
 WORKER = Path(__file__).with_name("trace_sql_worker.js")
 CHUNK = 16 << 20
+# On a small trace, compiling the engine is most of the work. A benchmark must not use these.
+QUICK_START = ("--liftoff-only", "--wasm-lazy-compilation")
 
 
 def engine():
@@ -37,7 +39,7 @@ def engine():
     return ENGINE
 
 
-def query(trace, *queries):
+def query(trace, *queries, node_flags=QUICK_START):
     """The rows of each query, as tuples. `trace` is the bytes of any format that Perfetto reads."""
     stream = ProtoFactory(PlatformDelegate()).TraceProcessorRpcStream()
     for start in range(0, len(trace), CHUNK):
@@ -51,7 +53,8 @@ def query(trace, *queries):
     with tempfile.TemporaryDirectory() as folder:
         request, reply = Path(folder, "request"), Path(folder, "reply")
         request.write_bytes(stream.SerializeToString())
-        subprocess.run([needs.tool("node"), WORKER, request, reply], cwd=engine(), check=True)
+        command = [needs.tool("node"), *node_flags, WORKER, request, reply]
+        subprocess.run(command, cwd=engine(), check=True)
         stream.ParseFromString(reply.read_bytes())
     return list(_tables(stream.msg))
 
@@ -72,5 +75,5 @@ def _tables(messages):
 
 
 if __name__ == "__main__":
-    for table in query(Path(sys.argv[1]).read_bytes(), *sys.argv[2:]):
+    for table in query(Path(sys.argv[1]).read_bytes(), *sys.argv[2:], node_flags=()):
         print(json.dumps(table))

@@ -32,7 +32,8 @@ def test_samples_and_functions_agree_with_perf_script(subject, tmp_path, mode):
     if mode == "pipe":
         data.write_bytes(piped.stdout)
 
-    events = profkit.load(data, filters=profkit.Filters(inlines=False)).to_dict()["events"]
+    report = profkit.load(data, symbols=[subject], filters=profkit.Filters(inlines=False))
+    events = report.to_dict()["events"]
 
     script = run("perf", "script", "-i", data, "-G", "-F", "tid,period,event,ip,sym")
     rows = re.findall(r"^ *(\d+) +(\d+) +(\S+): +\w+ (.*)$", script, re.MULTILINE)

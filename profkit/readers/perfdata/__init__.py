@@ -13,7 +13,7 @@ import numpy as np
 from profkit.model.columns import NONE, Ids, Ints, groups, ids
 from profkit.model.profile import Profile
 from profkit.model.timeline import Thread
-from profkit.readers.format import Format
+from profkit.readers.format import Format, check_unpacked
 from profkit.readers.perfdata.attrs import Field
 from profkit.readers.perfdata.binaries import Binaries
 from profkit.readers.perfdata.chains import parse_chains
@@ -70,7 +70,12 @@ def _scan(file: BinaryIO) -> tuple[SampleDecoder, Sideband]:
     for number, data in header.features.items():
         features.add(number, data)
     decoder, sideband = SampleDecoder(header.attrs), Sideband(header, features)
-    records = RecordStream(decoder.decode, sideband.add)
+    records = RecordStream(
+        decoder.decode,
+        sideband.add,
+        # A tight loop's raw stacks are all alike: `perf record -z` packs them 2,000 times over.
+        lambda size, packed_size: check_unpacked(size, packed_size, decoder.raw_stack_bytes),
+    )
     records.feed(header.features.get(Feature.INITIAL_MAPS, b""))
     file.seek(header.data_start)
     while not records.broken and (
@@ -100,4 +105,4 @@ def _threads(raw: RawSamples, moment: Ints, processes: Processes) -> tuple[list[
     return threads, thread
 
 
-FORMAT = Format("perf.data", is_perf_data, read)
+FORMAT = Format("perf.data", is_perf_data, read, streamed=True)

@@ -7,13 +7,14 @@ from enum import IntEnum
 from typing import BinaryIO
 
 from profkit.errors import InputError
+from profkit.readers.format import MAX_EVENTS
 from profkit.readers.perfdata.attrs import MIN_ATTR_SIZE, Attr
 
 MAGIC = b"PERFILE2"
 _HEADER = struct.Struct("<8sQQQQQQ16x32s")
 _SECTION = struct.Struct("<QQ")
 _PIPE_HEADER_SIZE = 16
-MAX_EVENTS = 4096
+_MAX_ID_BYTES = 32 << 20  # An id for each event, core and thread.
 
 
 class Feature(IntEnum):
@@ -63,7 +64,7 @@ def read_header(file: BinaryIO) -> Header:
 
     _, _, stride, attrs_at, attrs_size, data_at, data_size, bitmap = _HEADER.unpack_from(head)
     if stride < MIN_ATTR_SIZE + _SECTION.size or not 0 < attrs_size // stride <= MAX_EVENTS:
-        raise ValueError("its header lists no sensible events")
+        raise ValueError(f"its header lists no events, or more than the limit of {MAX_EVENTS:,}")
     bits = int.from_bytes(bitmap, "little")
     present = [number for number in range(256) if bits >> number & 1]
     header = Header(
@@ -72,11 +73,13 @@ def read_header(file: BinaryIO) -> Header:
         # Features that perf always writes and simpleperf never does.
         by_linux_perf=bool({Feature.HOSTNAME, Feature.VERSION} & set(present)),
     )
+    room_for_ids = min(size, _MAX_ID_BYTES)
     for offset in range(attrs_at, attrs_at + attrs_size - stride + 1, stride):
         entry = section(offset, stride)
         attr = Attr.parse(entry[: -_SECTION.size])
         ids_at, ids_size = _SECTION.unpack_from(entry, stride - _SECTION.size)
-        attr.ids = unpack_ids(section(ids_at, min(ids_size, 1 << 20)))
+        attr.ids = unpack_ids(section(ids_at, min(ids_size, room_for_ids)))
+        room_for_ids -= 8 * len(attr.ids)
         header.attrs.append(attr)
 
     if data_size == 0 and header.by_linux_perf:  # perf fills in the size only on a clean exit.
@@ -121,6 +124,6 @@ def _unfinished_simpleperf(head: bytes) -> Header | None:
             header.attrs.append(attr := Attr.parse(head[start : start + attr_size]))
             attr.ids = unpack_ids(head[ids_at : ids_at + ids_size])
             header.data_start, ids_end = start + attr_size + _SECTION.size, ids_at + ids_size
-        if ids_end == first:
-            return header
+        if header.attrs:
+            return header if ids_end == first else None
     return None

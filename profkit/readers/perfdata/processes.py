@@ -8,7 +8,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 
+from profkit.errors import InputError
 from profkit.readers.perfdata.sideband import Change, Forked, Mapped, Mapping, Named
+
+MAX_INHERITED_MAPPINGS = 5_000_000
+"""Each fork copies its parent's, so their number can grow with the square of a file's size."""
 
 
 class Processes:
@@ -17,6 +21,7 @@ class Processes:
         # Both in order, each entry with the moment from which it holds.
         self.mappings: dict[int, list[tuple[int, Mapping]]] = defaultdict(list)
         self._names: dict[int, list[tuple[int, str]]] = defaultdict(list)
+        self._inherited = 0
 
         timeline = [(c.time if by_time else c.samples_before, c.what) for c in changes]
         for moment, what in sorted(timeline, key=lambda entry: entry[0]):
@@ -43,3 +48,9 @@ class Processes:
             self.parents[fork.pid] = fork.parent_pid
             newest_first = dict.fromkeys(m for _, m in reversed(self.mappings[fork.parent_pid]))
             self.mappings[fork.pid] += [(moment, mapping) for mapping in reversed(newest_first)]
+            self._inherited += len(self.mappings[fork.parent_pid])
+            if self._inherited > MAX_INHERITED_MAPPINGS:
+                raise InputError(
+                    f"its processes inherit more than the limit of {MAX_INHERITED_MAPPINGS:,} "
+                    "mappings. Record fewer processes, or a shorter run."
+                )

@@ -10,9 +10,6 @@ from enum import IntEnum
 
 import numpy as np
 
-from profkit.errors import InputError
-from profkit.readers.format import MAX_UNPACKED_BYTES
-
 BATCH_BYTES = 384 << 10  # Small enough to stay in the cache.
 _HEADER = struct.Struct("<IHH")
 
@@ -50,14 +47,18 @@ OnSamples = Callable[[bytearray, list[int]], None]
 """Takes a buffer, which it may overwrite inside the samples, and the offsets of those samples."""
 OnRecord = Callable[[int, int, bytes, int], None]
 """Takes a record's type, misc and payload, and how many samples came before it."""
+OnUnpacked = Callable[[int, int], None]
+"""Takes how many bytes have been unpacked so far, and from how many."""
 
 
 class RecordStream:
     """Fed bytes in pieces of any size. Stops for good at a record that cannot be one."""
 
-    def __init__(self, on_samples: OnSamples, on_record: OnRecord, nested: bool = False) -> None:
-        self._on_samples, self._on_record = on_samples, on_record
-        self._nested = nested
+    def __init__(
+        self, on_samples: OnSamples, on_record: OnRecord, on_unpacked: OnUnpacked | None = None
+    ) -> None:
+        """Without `on_unpacked`, compressed records are not opened."""
+        self._on_samples, self._on_record, self._on_unpacked = on_samples, on_record, on_unpacked
         self._buffer = bytearray()
         self._skip = 0  # Payload that its record's size leaves out, still to come.
         self._pieces: list[bytes] = []
@@ -117,9 +118,9 @@ class RecordStream:
                 return int.from_bytes(payload[:8], "little")
             case Record.TRACING_DATA if len(payload) <= 8:  # Old simpleperf's has its data inside.
                 return int.from_bytes(payload[:4], "little")
-            case Record.COMPRESSED | Record.COMPRESSED2 if not self._nested:
+            case Record.COMPRESSED | Record.COMPRESSED2 if self._on_unpacked:
                 if self._unpacker is None:
-                    self._unpacker = _Unpacker(self)
+                    self._unpacker = _Unpacker(self, self._on_unpacked)
                 self._unpacker.add(compressed_bytes(kind, payload))
             case Record.SPLIT:
                 self._pieces.append(payload)
@@ -135,7 +136,7 @@ class RecordStream:
         return 0
 
     def nested(self) -> "RecordStream":
-        return RecordStream(self._on_samples, self._on_record, nested=True)
+        return RecordStream(self._on_samples, self._on_record)
 
 
 class _SampleRuns:
@@ -175,21 +176,24 @@ class _Unpacker:
     # zstd can expand 32,000 times, so small pieces bound the memory that one call can ask for.
     _PIECE = 2048
 
-    def __init__(self, outer: RecordStream) -> None:
+    def __init__(self, outer: RecordStream, on_unpacked: OnUnpacked) -> None:
         import zstandard
 
         self._error = zstandard.ZstdError
         self._zstd = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
         self._outer, self._inner = outer, outer.nested()
         self._pending = bytearray()
-        self._unpacked = 0
+        self._on_unpacked = on_unpacked
+        self._packed = self._unpacked = 0
 
     def add(self, payload: bytes) -> None:
         for start in range(0, len(payload), self._PIECE):
             if self._inner.broken:
                 return
+            piece = payload[start : start + self._PIECE]
+            self._packed += len(piece)
             try:
-                self._pending += self._zstd.decompress(payload[start : start + self._PIECE])
+                self._pending += self._zstd.decompress(piece)
             except self._error:
                 self.drain()
                 self._inner.broken = True
@@ -197,13 +201,11 @@ class _Unpacker:
                 self.drain()
 
     def drain(self) -> None:
-        self._unpacked += len(self._pending)
-        if self._unpacked > MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB."
-            )
         self._inner.samples = self._outer.samples
-        self._inner.feed(bytes(self._pending))
+        for start in range(0, len(self._pending), BATCH_BYTES):
+            self._inner.feed(batch := bytes(self._pending[start : start + BATCH_BYTES]))
+            self._unpacked += len(batch)
+            self._on_unpacked(self._unpacked, self._packed)
         self._outer.samples = self._inner.samples
         self._pending.clear()
 

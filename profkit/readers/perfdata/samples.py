@@ -52,7 +52,7 @@ class SampleDecoder:
         self._numbers = ChainNumbers()
         # Each chain is words: the context of the sample's ip, that ip, then the call chain.
         self.chains = self._numbers.chains
-        self.not_unwound = 0
+        self.not_unwound = self.raw_stack_bytes = 0
 
     def decode(self, buffer: bytearray, offsets: list[int]) -> None:
         words = np.ndarray(len(buffer) - 7, "<i8", buffer, strides=1)  # One at every byte.
@@ -110,7 +110,9 @@ class SampleDecoder:
             walk.skip(walk.word(), 8)
         end = walk.at.copy()
         if Field.STACK_USER in attr.fields:
-            self.not_unwound += int(_carries_stack(attr, walk).sum())
+            sizes = _raw_stack_sizes(attr, walk)
+            self.not_unwound += int(np.count_nonzero(sizes))
+            self.raw_stack_bytes += int(sizes.sum())
         walk.words[begin] = np.where(walk.in_kernel, CONTEXT_KERNEL, CONTEXT_USER)
         walk.words[begin + 8] = leading.get(Field.IP, 0)
 
@@ -164,8 +166,8 @@ class _Walk:
         self.at += count * size
 
 
-def _carries_stack(attr: Attr, walk: _Walk) -> Mask:
-    """Whether each sample still has raw stack bytes. Unwinding while recording removes them."""
+def _raw_stack_sizes(attr: Attr, walk: _Walk) -> Ints:
+    """How many raw stack bytes each sample still has. Unwinding while recording removes them."""
     if Field.RAW in attr.fields:
         walk.skip(4 + (walk.words[walk.at] & 0xFFFFFFFF), 1)
     if Field.BRANCH_STACK in attr.fields:
@@ -174,4 +176,5 @@ def _carries_stack(attr: Attr, walk: _Walk) -> Mask:
         walk.skip(branches, 24)
     if Field.REGS_USER in attr.fields:
         walk.skip((walk.word() != 0) * attr.user_registers.bit_count(), 8)
-    return np.not_equal(walk.word(), 0)
+    walk.skip(size := walk.word(), 1)
+    return size

@@ -6,10 +6,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from profkit.readers.format import MAX_EVENTS
 from profkit.readers.perfdata.attrs import Attr, Field
 from profkit.readers.perfdata.cursor import Cursor, text
 from profkit.readers.perfdata.features import Features
-from profkit.readers.perfdata.header import MAX_EVENTS, Feature, Header, unpack_ids
+from profkit.readers.perfdata.header import Feature, Header, unpack_ids
 from profkit.readers.perfdata.records import Record
 
 _CPU_MODE, _KERNEL_MODES = 7, (1, 4)
@@ -113,7 +114,7 @@ class Sideband:
                     self.header.attrs[cursor.u64()].ids.append(cursor.u64())
             case Record.ATTR:
                 if len(self.header.attrs) == MAX_EVENTS:
-                    raise ValueError(f"it describes more than {MAX_EVENTS} events")
+                    raise ValueError(f"it describes more than the limit of {MAX_EVENTS:,} events")
                 size = Cursor(payload, 4).u32()
                 self.header.attrs.append(attr := Attr.parse(payload[:size]))
                 attr.ids = unpack_ids(payload[size:])

@@ -23,7 +23,7 @@ PERF_SCRIPT_OPTIONS = (
 )
 
 _SAMPLE = re.compile(r"\s*(-?\d+)\s+(\d+)\.(\d{9}):")
-_FRAME = re.compile(r"\s*([0-9a-f]{1,16}) .*? \((.*)\)$")
+_FRAME = re.compile(r"\s*([0-9a-f]{1,16}) (?>.*? \()(.*)\)$")
 
 
 def read_unwound(

@@ -14,4 +14,4 @@ def _read(file: BinaryIO) -> Profile:
     return read(file)
 
 
-FORMAT = Format("Perfetto trace", looks_like_trace, _read)
+FORMAT = Format("Perfetto trace", looks_like_trace, _read, streamed=True)

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 
-from profkit.errors import InputError
 from profkit.model.code import (
     UNKNOWN,
     Addressing,
@@ -16,7 +15,7 @@ from profkit.model.code import (
     SymbolTable,
 )
 from profkit.model.columns import Interner
-from profkit.readers.format import MAX_STACK_DEPTH
+from profkit.readers.format import check_depth
 from profkit.readers.perfetto.schema import Message, protos, text
 from profkit.readers.perfetto.sequence import Sequence
 from profkit.symbols.demangle import demangle
@@ -36,8 +35,7 @@ class Callstacks:
         if iid not in sequence.stacks:
             stack = sequence.interned.get("callstacks", {}).get(iid)
             frames = stack.frame_ids if stack else ()  # Root first.
-            if len(frames) > MAX_STACK_DEPTH:
-                raise InputError(f"a stack is deeper than the limit of {MAX_STACK_DEPTH} frames.")
+            check_depth(len(frames))
             path = tuple(self._frame(frame, sequence) for frame in frames)
             sequence.stacks[iid] = self.paths[path or (self._places[None, None, ""],)]
         return sequence.stacks[iid]
@@ -71,6 +69,10 @@ class Callstacks:
                 locations.append(Location(binary, 0, (Frame(function),), named=bool(name)))
         for binary, found in symbols.items():
             binary.recorded_symbols = SymbolTable(found)
+        if self._inlined:
+            sizes = [len(place.frames) or 1 for place in locations]
+            for path in self.paths:
+                check_depth(sum(sizes[place] for place in path))
         return locations
 
     def _frame(self, iid: int, sequence: Sequence) -> int:
@@ -93,6 +95,7 @@ class Callstacks:
 
 
 def _new_binary(path: str, build_id: str) -> Binary:
+    path = path.replace("\0", "")  # No file system accepts it, even to say that there is no file.
     if path == "/kernel":
         return Binary("[kernel.kallsyms]", "", CodeKind.KERNEL, Addressing.MEMORY)
     if "jit-cache" in path or "jit-zygote-cache" in path:

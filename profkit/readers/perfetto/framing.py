@@ -1,6 +1,7 @@
 """Where packets start and end. A trace is a run of `0x0A, length as a varint, packet`."""
 
 import re
+from contextlib import suppress
 
 PACKET_TAG = 0x0A  # Also a line feed, so text that starts with a blank line looks like a trace.
 
@@ -34,6 +35,15 @@ def whole_packets(data: bytes) -> int:
     except IndexError:
         pass
     return end if end <= len(data) else start
+
+
+def whole_fields(data: bytes) -> int:
+    """How many bytes at the start of any protobuf message are whole fields."""
+    end = 0
+    with suppress(IndexError, KeyError):
+        while (after := _after_field(data, end)) <= len(data):
+            end = after
+    return end
 
 
 def looks_like_trace(head: bytes) -> bool:

@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 
 from profkit.errors import InputError
 from profkit.model.profile import Profile
-from profkit.readers.format import MAX_UNPACKED_BYTES
+from profkit.readers.format import check_unpacked
 from profkit.readers.perfetto.framing import PACKET_TAG, varint, whole_packets
 from profkit.readers.perfetto.schema import Message, protos
 
@@ -26,7 +26,7 @@ class Packets:
     def __init__(self) -> None:
         self._skipped_bytes = 0
         self._bad_packets = 0
-        self._unpacked_bytes = 0
+        self._packed_bytes = self._unpacked_bytes = 0
 
     def batches(self, file: BinaryIO) -> Iterator[Sequence[Message]]:
         data = b""
@@ -43,16 +43,17 @@ class Packets:
 
     def unpack(self, packet: Message) -> Iterator[Sequence[Message]]:
         """The batches inside a compressed packet."""
-        if packet.HasField("compressed_packets"):
-            data = self._inflate(packet.compressed_packets)
-        else:
-            data = self._unzstd(packet.zstd_compressed_packets)
-        self._unpacked_bytes += len(data)
-        if len(data) > MAX_PACKET_BYTES or self._unpacked_bytes > MAX_UNPACKED_BYTES:
+        deflated = packet.HasField("compressed_packets")
+        packed = packet.compressed_packets if deflated else packet.zstd_compressed_packets
+        data = self._inflate(packed) if deflated else self._unzstd(packed)
+        if len(data) > MAX_PACKET_BYTES:
             raise InputError(
-                f"it unpacks to more than the limit of {MAX_PACKET_BYTES >> 20} MiB a packet "
-                f"or {MAX_UNPACKED_BYTES >> 30} GiB in all. Record a shorter trace."
+                f"a packet unpacks to more than the limit of {MAX_PACKET_BYTES >> 20} MiB. "
+                "Record it without compression."
             )
+        self._packed_bytes += len(packed)
+        self._unpacked_bytes += len(data)
+        check_unpacked(self._unpacked_bytes, self._packed_bytes)
         return self.batches(io.BytesIO(data))
 
     def warn(self, profile: Profile) -> None:
@@ -103,6 +104,7 @@ class Packets:
         try:
             for block in zstandard.ZstdDecompressor().read_to_iter(data):
                 unpacked += block
+                check_unpacked(len(unpacked), len(data))
                 if len(unpacked) > MAX_PACKET_BYTES:
                     break
         except zstandard.ZstdError:

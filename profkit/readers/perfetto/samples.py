@@ -5,10 +5,12 @@ from collections import defaultdict
 
 import numpy as np
 
+from profkit.errors import InputError
 from profkit.model.columns import Interner, ids
 from profkit.model.profile import Profile
 from profkit.model.stacks import StackTable
 from profkit.model.timeline import Event
+from profkit.readers.format import MAX_EVENTS
 from profkit.readers.perfetto.callstacks import Callstacks
 from profkit.readers.perfetto.clocks import MONOTONIC, Clocks
 from profkit.readers.perfetto.schema import Message, protos, text
@@ -46,6 +48,8 @@ class Samples:
         self._callstacks.add_symbols(module)
 
     def fill(self, profile: Profile, threads: Threads, clocks: Clocks) -> None:
+        if len(self._rows) > MAX_EVENTS:
+            raise InputError(f"it samples more than the limit of {MAX_EVENTS:,} events.")
         if self._rows:
             profile.locations = self._callstacks.locations()
             profile.stacks, stack_of_path = StackTable.from_lists(list(self._callstacks.paths))

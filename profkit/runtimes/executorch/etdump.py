@@ -38,8 +38,8 @@ def _read(file: BinaryIO) -> Profile:
     data = file.read()
     if len(data) < (size := _SIZE_PREFIX + int.from_bytes(data[:_SIZE_PREFIX], "little")):
         raise InputError(
-            f"this ETDump is cut short, at {len(data):,} of {size:,} bytes, and cannot be read "
-            "without its end. Copy it again."
+            f"this ETDump is cut short, at {len(data):,} of {size:,} bytes. Its end describes the "
+            "layout of every event, so none can be read. Copy it again."
         )
     events = Tables.root(data, _SIZE_PREFIX).tables(_RUN_DATA).tables(_EVENTS).table(_PROFILE_EVENT)
     events = events.take(events.present)

@@ -12,25 +12,39 @@ from numpy.typing import NDArray
 from profkit.model.columns import Ints, Mask, Rows, ints, ranges
 
 _ABSENT = 0  # No table, field or vector can start where the buffer does.
+_MAX_READS = 4
+
+
+class Buffer:
+    """Many offsets may point at one list, so a small file can describe a vast one."""
+
+    def __init__(self, content: bytes) -> None:
+        self.data = np.frombuffer(content, np.uint8)
+        self._allowance = _MAX_READS * len(content)
+
+    def charge(self, size: int) -> None:
+        self._allowance -= size
+        if self._allowance < 0:
+            raise ValueError(f"its lists are past the limit of {_MAX_READS} times its size")
 
 
 @dataclass(frozen=True)
 class Tables:
     """Tables of one type. Reading out of bounds raises ValueError."""
 
-    data: NDArray[np.uint8]
+    buffer: Buffer
     at: Ints
 
     @staticmethod
-    def root(buffer: bytes, start: int = 0) -> "Tables":
-        data = np.frombuffer(buffer, np.uint8)
-        return Tables(data, start + _load(data, ints([start]), "<u4"))
+    def root(content: bytes, start: int = 0) -> "Tables":
+        buffer = Buffer(content)
+        return Tables(buffer, start + _load(buffer.data, ints([start]), "<u4"))
 
     def __len__(self) -> int:
         return len(self.at)
 
     def take(self, rows: Rows | Mask | slice) -> "Tables":
-        return Tables(self.data, self.at[rows])
+        return Tables(self.buffer, self.at[rows])
 
     @property
     def present(self) -> Mask:
@@ -40,25 +54,27 @@ class Tables:
         return self._load_present(self._position(field), dtype, default)
 
     def table(self, field: int) -> "Tables":
-        return Tables(self.data, self._follow(self._position(field)))
+        return Tables(self.buffer, self._follow(self._position(field)))
 
     def tables(self, field: int) -> "Tables":
         """The items of every table's vector, end to end."""
         items, _ = self._items(field)
-        return Tables(self.data, self._follow(items))
+        return Tables(self.buffer, self._follow(items))
 
     def int_lists(self, field: int) -> list[list[int]]:
         items, lengths = self._items(field)
-        values = _load(self.data, items, "<i4").tolist()
+        values = _load(self.buffer.data, items, "<i4").tolist()
         ends = np.cumsum(lengths).tolist()
         return [values[end - n : end] for end, n in zip(ends, lengths.tolist(), strict=True)]
 
     def strings(self, field: int, limit: int = 1024) -> list[str]:
-        start = self._follow(self._position(field))
-        end = start + 4 + self._load_present(start, "<u4").clip(max=limit)
-        view = self.data.data
-        spans = zip(start.tolist(), end.tolist(), strict=True)
-        return [str(view[start + 4 : end], "utf-8", "replace") for start, end in spans]
+        start, position = np.unique(self._follow(self._position(field)), return_inverse=True)
+        length = self._load_present(start, "<u4").clip(max=limit)
+        self.buffer.charge(int(length.sum()))
+        view = self.buffer.data.data
+        spans = zip((start + 4).tolist(), length.tolist(), strict=True)
+        distinct = [str(view[at : at + size], "utf-8", "replace") for at, size in spans]
+        return [distinct[number] for number in position.tolist()]
 
     def _position(self, field: int) -> Ints:
         vtable = self.at - self._load_present(self.at, "<i4")
@@ -74,13 +90,12 @@ class Tables:
         """Where the 4-byte items of each table's vector are, and how many each has."""
         start = self._follow(self._position(field))
         lengths = self._load_present(start, "<u4")
-        if lengths.sum() > len(self.data):
-            raise ValueError("its lists hold more items than the file has bytes")
+        self.buffer.charge(4 * int(lengths.sum()))
         return np.repeat(start + 4, lengths) + 4 * ranges(0 * lengths, lengths), lengths
 
     def _load_present(self, at: Ints, dtype: str, default: int = 0) -> Ints:
         values = np.full(len(at), default, np.int64)
-        values[at != _ABSENT] = _load(self.data, at[at != _ABSENT], dtype)
+        values[at != _ABSENT] = _load(self.buffer.data, at[at != _ABSENT], dtype)
         return values
 
 

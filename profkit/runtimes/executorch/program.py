@@ -28,6 +28,7 @@ _KERNEL_CALL, _DELEGATE_CALL = 1, 2
 _ITEM_BYTES = {2: 2, 3: 4, 4: 8, 5: 2, 6: 4, 7: 8, 14: 4, 15: 2, 27: 2, 28: 4, 29: 8}
 _TRANSPOSED_ARGUMENT = 6
 _MAX_RANK = 16  # The runtime's own limit.
+_MAX_METHODS = 1024
 
 
 class _Tensor(NamedTuple):
@@ -41,6 +42,7 @@ class _Values:
     """A method's table of values, which instructions refer to by number."""
 
     def __init__(self, plan: Tables) -> None:
+        self._buffer = plan.buffer
         values = plan.tables(_VALUES)
         kind, value = values.scalar(0, "u1"), values.table(1)
 
@@ -56,8 +58,9 @@ class _Values:
         self.flags = dict(zip(numbers, tables.scalar(0, "u1").tolist(), strict=True))
 
     def tensors_in(self, arguments: Sequence[int]) -> list[int]:
-        flat = (number for each in arguments for number in self._lists.get(each, [each]))
-        return [number for number in flat if number in self.tensors]
+        lists = [self._lists.get(each, [each]) for each in arguments]
+        self._buffer.charge(sum(map(len, lists)))
+        return [number for each in lists for number in each if number in self.tensors]
 
 
 def _tensors(tables: Tables) -> list[_Tensor]:
@@ -77,6 +80,8 @@ def _tensors(tables: Tables) -> list[_Tensor]:
 def read_methods(model: Path) -> list[dict[int, SpanLabel]]:
     """For each method, the labels of the instructions that call a kernel or a delegate."""
     plans = Tables.root(_without_weights(model)).tables(_PLANS)
+    if len(plans) > _MAX_METHODS:
+        raise ValueError(f"it has more than the limit of {_MAX_METHODS:,} methods")
     return [_instructions(plans.take(slice(n, n + 1))) for n in range(len(plans))]
 
 

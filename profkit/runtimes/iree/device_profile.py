@@ -12,7 +12,7 @@ from profkit.model.columns import NONE, Interner, ids, ints
 from profkit.model.profile import OperatorTotal, OperatorTotals, Profile
 from profkit.model.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
-from profkit.readers.text import json_head, read_lines
+from profkit.readers.text import json_head, read_lines, text_of
 from profkit.runtimes.figures import number
 from profkit.runtimes.iree import dispatches
 
@@ -32,7 +32,7 @@ def _read_export(file: BinaryIO) -> Profile:
                 int(number(record.get(k))) for k in ("start_host_time_ns", "duration_ns")
             )
             if record["op"] == "dispatch":
-                calls.append(_Event(start, duration, str(record.get("key"))))
+                calls.append(_Event(start, duration, text_of(record.get("key"))))
             else:
                 submissions.append(_Event(start, duration, "execute"))
 
@@ -73,7 +73,7 @@ def _read_summary(file: BinaryIO) -> Profile:
     profile = Profile()
     rows = tuple(
         OperatorTotal(
-            dispatches.label(str(record.get("key"))),
+            dispatches.label(text_of(record.get("key"))),
             int(number(record.get("valid"))),
             int(number(record.get("total_ns"))),
         )

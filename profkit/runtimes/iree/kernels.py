@@ -23,6 +23,7 @@ from profkit.runtimes.iree import placement
 from profkit.runtimes.runtime import MAPS_FILE, ModelFormat
 
 _MAX_LIBRARY_BYTES = 256 << 20
+_MAX_LIBRARIES = 4096
 _BYTECODE = "module.fb"
 
 
@@ -32,8 +33,14 @@ def _libraries(model: Path) -> Iterator[tuple[str, bytes]]:
             members = [each for each in archive.infolist() if each.filename.endswith(".so")]
             if sum(member.file_size for member in members) > _MAX_LIBRARY_BYTES:
                 raise ValueError(f"its kernels exceed the limit of {_MAX_LIBRARY_BYTES >> 20} MiB")
+            if len(members) > _MAX_LIBRARIES:
+                raise ValueError(f"it has more than the limit of {_MAX_LIBRARIES:,} libraries")
             for member in members:
-                yield member.filename, archive.read(member)
+                # Asked for a size, zipfile unpacks no more than that, but only of these two.
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise ValueError("it is not compressed as IREE's modules are")
+                with archive.open(member) as library:
+                    yield member.filename, library.read(member.file_size)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ValueError(str(error)) from error
 

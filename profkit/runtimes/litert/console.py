@@ -10,6 +10,7 @@ from profkit.model.profile import (
     PEAK_MEMORY,
     WARMUP,
     Metric,
+    Notice,
     Profile,
 )
 from profkit.runtimes.figures import CASE, NUMBER
@@ -41,6 +42,11 @@ _REGULAR_RUNS = "Profiling Info for Regular Benchmark Runs"
 _RUN_ORDER = re.compile(r"= Run Order (=+)")
 _RUNS = re.compile(r"Timings \(microseconds\): count=(\d+)")
 _RULE_WIDTH = 30  # The C API's summary draws a wider one.
+_CUT_SHORT = Notice(
+    "damaged-file",
+    "LiteRT's operator table is cut short, so rows may be missing. If it came from logcat, which "
+    "cuts long messages, save the benchmark's own output instead.",
+)
 
 # The columns are: type, (start,) first, avg ms, %, cdf%, mem KB, times called, name. The CSV is not
 # quoted though a type may hold commas, so a row is found from its percentages outwards.
@@ -65,20 +71,18 @@ def _parse(text: str) -> Profile:
 
 def _graphs(text: str, profile: Profile) -> list[Graph]:
     """A graph's nodes are listed in run order, again in other orders, and then comes its count."""
-    if _REGULAR_RUNS in text:
-        text = text.rpartition(_REGULAR_RUNS)[2]
-    elif _INITIALIZATION in text:
-        return []
+    announced = _REGULAR_RUNS in text or _INITIALIZATION in text
+    if announced:
+        text = text.rpartition(_REGULAR_RUNS)[2] if _REGULAR_RUNS in text else ""
     before, *tables = _RUN_ORDER.split(text)
+    if announced and not tables:
+        profile.warn(*_CUT_SHORT)
     graphs = []
     for rule, table in zip(tables[::2], tables[1::2], strict=True):
         count = _RUNS.search(table)
         if not count:
-            profile.warn(
-                "damaged-file",
-                "LiteRT's operator table is cut short, so rows may be missing. If it came from "
-                "logcat, which cuts long messages, save the benchmark's own output instead.",
-            )
+            profile.warn(*_CUT_SHORT)
+            table = table.rpartition("\n")[0]
         runs = int(count[1]) if count else 1
         if len(rule) > _RULE_WIDTH:
             # The C API's summary counts calls over all runs, and its `count` is of nodes.

@@ -1,11 +1,13 @@
 """The result files of LiteRT's benchmark tools that are not copies of their console output."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from typing import Any, BinaryIO
 
 from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP, Metric, Profile
 from profkit.readers.format import Format
+from profkit.readers.perfetto.framing import varint, whole_fields
 from profkit.readers.text import json_head, read_json
 from profkit.runtimes.figures import CASE, number
 from profkit.runtimes.litert.nodes import Graph, Node, totals
@@ -63,13 +65,33 @@ def _message_class() -> Any:
 def _read_proto(file: BinaryIO) -> Profile:
     from google.protobuf.message import DecodeError
 
+    profile, benchmark = Profile(), _message_class()()
     try:
-        model = _message_class().FromString(file.read()).runs
+        whole = _merge_whole_nodes(benchmark, file.read())
     except DecodeError as error:
-        raise ValueError("it is cut short or garbled") from error
-    graphs = [_graph(subgraph, False) for subgraph in model.subgraphs]
-    graphs += [_graph(delegate, True) for delegate in model.delegates]
-    return Profile(operator_totals=totals(graphs))
+        raise ValueError("it is garbled") from error
+    graphs = [_graph(subgraph, False) for subgraph in benchmark.runs.subgraphs]
+    graphs += [_graph(delegate, True) for delegate in benchmark.runs.delegates]
+    profile.operator_totals = totals(graphs)
+    if not whole:
+        if not profile.operator_totals:
+            raise ValueError("it is cut short before its first operator")
+        profile.warn("damaged-file", "LiteRT's profile is cut short; its whole nodes are shown.")
+    return profile
+
+
+def _merge_whole_nodes(message: Any, data: bytes) -> bool:
+    """Protobuf rejects all of a message that is cut, so a cut one is opened a level at a time."""
+    end = whole_fields(data)
+    message.MergeFromString(data[:end])
+    with suppress(IndexError):  # Nothing is cut, or the cut is in a field's tag or length.
+        tag, at = varint(data, end)
+        field = message.DESCRIPTOR.fields_by_number.get(tag >> 3)
+        if field and field.name != "nodes":
+            inner = getattr(message, field.name)
+            inner = inner if field.name == "runs" else inner.add()
+            _merge_whole_nodes(inner, data[varint(data, at)[1] :])
+    return end == len(data)
 
 
 def _graph(message: Any, inside_delegate: bool) -> Graph:
@@ -91,7 +113,7 @@ def _is_json(head: bytes) -> bool:
 
 
 def _read_json(file: BinaryIO) -> Profile:
-    document, _ = read_json(file)
+    document, _ = read_json(file)  # Nothing after `latency` is used, so a cut there loses nothing.
     if not isinstance(figures := document.get("latency"), dict):
         raise ValueError("it has no whole `latency` object")
     return Profile(

@@ -1,11 +1,11 @@
 from collections import Counter
 
-import flatbuffers
 import pytest
 
 from profkit import runtimes
 from profkit.errors import InputError
 from tests.support import needs
+from tests.support.etdump import etdump
 from tests.support.runtimes import expected, load, load_text, nodes, types, values, warnings
 
 MODELS = [
@@ -18,38 +18,6 @@ SAMPLED = ["cnn_portable.sampled_dwarf", "cnn_portable.sampled_fp"]
 
 def sample(name):
     return needs.sample(f"runtimes/executorch/{name}")
-
-
-def etdump(folder, *events):
-    """Events are (name, instruction, start, end); a delegate's name starts with `>`."""
-    builder = flatbuffers.Builder()
-
-    def holder(field, items):
-        builder.StartVector(4, len(items), 4)
-        for item in reversed(items):
-            builder.PrependUOffsetTRelative(item)
-        return table(field, builder.EndVector())
-
-    def table(field, offset, fill=lambda: None):
-        builder.StartObject(8)
-        builder.PrependUOffsetTRelativeSlot(field, offset, 0)
-        fill()
-        return builder.EndObject()
-
-    def event(name, instruction, start, end):
-        def fill():
-            builder.PrependInt32Slot(2, instruction, -1)
-            builder.PrependUint64Slot(6, start, 0)
-            builder.PrependUint64Slot(7, end, 0)
-
-        return table(
-            0, table(4 if name[0] == ">" else 0, builder.CreateString(name.strip(">")), fill)
-        )
-
-    run = holder(3, [event(*each) for each in events])
-    builder.FinishSizePrefixed(holder(1, [run]), b"ED00")
-    (folder / "run.etdump").write_bytes(builder.Output())
-    return folder / "run.etdump"
 
 
 @pytest.mark.parametrize("name", MODELS + SAMPLED)

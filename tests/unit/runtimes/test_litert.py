@@ -144,6 +144,13 @@ def test_the_proto_gives_what_the_table_does(tmp_path):
     assert (totals(analysis), analysis.breakdown.inferences) == (TOTALS, 50)
 
 
+def test_a_cut_proto_gives_its_whole_nodes(tmp_path):
+    (tmp_path / "profile").write_bytes(field(3, proto(ROWS, runs=50))[:-3])
+    analysis = load(tmp_path / "profile")
+    assert totals(analysis) == {"QUANTIZE [input, scale]:0": (50, 12_500_000)}
+    assert "damaged-file" in warnings(analysis)
+
+
 def test_atrace_names_are_operators_and_inferences():
     spans = [
         ("AllocateTensors@0/0", 1, 0, 5),

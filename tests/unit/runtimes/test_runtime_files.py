@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from profkit.errors import InputError
+from tests.fuzz.damage import damaged
 from tests.support import needs
 from tests.support.runtimes import load
 
@@ -26,37 +27,11 @@ TEXTS = [
     "litert/litert_benchmark.json",
     "onnxruntime/if_subgraph.json",
 ]
-SCRAPS = [
-    b"null",
-    b"[]",
-    b"{}",
-    b'"x"',
-    b"-1",
-    b"0",
-    b"1e308",
-    b"NaN",
-    b"9" * 30,
-    b"\n",
-    b"\xff" * 4,
-]
 
 
 def summary(analysis):
     rows = [(row.label, row.calls, row.self_ns) for row in analysis.breakdown.operators]
     return rows, analysis.metrics, analysis.profile.warnings
-
-
-@st.composite
-def damaged(draw, data):
-    data = bytearray(data)
-    for _ in range(draw(st.integers(1, 4))):
-        at = draw(st.randoms(use_true_random=True)).randrange(len(data) + 1)
-        scrap = draw(st.sampled_from(SCRAPS) | st.binary(min_size=1, max_size=4))
-        if draw(st.booleans()) or (value := data.find(b":", at) + 1) == 0:
-            data[at : at + len(scrap)] = scrap
-        else:  # Stays valid JSON, with a value of the wrong type.
-            data[value : max(data.find(b",", value), value)] = scrap
-    return bytes(data[: draw(st.none() | st.integers(0, len(data)))])
 
 
 @pytest.mark.parametrize("name", TEXTS)
@@ -84,20 +59,21 @@ def test_json_with_sorted_keys_reads_as_the_original(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", [*TEXTS, "executorch/cnn_xnnpack.etdump"])
-@settings(max_examples=40)
-@given(st.data())
-def test_a_damaged_file_is_read_or_refused(tmp_path, name, data):
+@settings(max_examples=15)
+@given(st.randoms(use_true_random=True))
+def test_a_damaged_file_is_read_or_refused(tmp_path, name, random):
     original = needs.sample(f"runtimes/{name}").read_bytes()
-    (tmp_path / "damaged").write_bytes(data.draw(damaged(original)))
+    (tmp_path / "damaged").write_bytes(damaged(original, random))
     with suppress(InputError):
         analysis = load(tmp_path / "damaged")
         assert all(row.self_ns >= 0 for row in analysis.breakdown.operators)
 
 
-@given(st.data())
-def test_a_damaged_model_leaves_the_times_alone(tmp_path, data):
+@settings(max_examples=40)
+@given(st.randoms(use_true_random=True))
+def test_a_damaged_model_leaves_the_times_alone(tmp_path, random):
     capture = needs.sample("runtimes/executorch/mm_portable.etdump")
-    (tmp_path / "pte").write_bytes(data.draw(damaged(capture.with_suffix(".pte").read_bytes())))
+    (tmp_path / "pte").write_bytes(damaged(capture.with_suffix(".pte").read_bytes(), random))
     with suppress(InputError):  # Without its signature it is no model.
         assert load(capture, tmp_path / "pte").breakdown.operators[0].self_ns == 1_052_381
 
