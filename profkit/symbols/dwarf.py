@@ -4,6 +4,7 @@ Parsing is slow, so only the compilation units that hold a wanted address are re
 """
 
 import posixpath
+import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -20,6 +21,7 @@ _SCOPES = (
     "DW_TAG_enumeration_type",
 )
 _MAX_NAME_HOPS = 8
+_DRIVE = re.compile(rb"[A-Za-z]:[/\\]")
 
 
 def read_chains(path: Path, vaddrs: Collection[int]) -> Chains:
@@ -134,11 +136,15 @@ class _Unit:
         home = _value(self.root, "DW_AT_comp_dir", b"")
         folders = [b""] * first + list(header.include_directory)
         return {
-            number: posixpath.join(home, folders[file.dir_index], file.name).decode(
-                errors="replace"
-            )
+            number: _joined(home, folders[file.dir_index], file.name)
             for number, file in enumerate(header.file_entry, first)
         }
+
+
+def _joined(*parts: bytes) -> str:
+    """A path that starts with a drive is absolute too: the file may have been built on Windows."""
+    start = max((n for n, part in enumerate(parts) if _DRIVE.match(part)), default=0)
+    return posixpath.join(*parts[start:]).decode(errors="replace")
 
 
 def _value(entry: Any, attribute: str, default: Any = None) -> Any:

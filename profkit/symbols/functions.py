@@ -95,10 +95,13 @@ class Functions:
         section = elf.get_section_by_name(".gnu_debugdata")
         if section is None:
             return []
+        unpacker = lzma.LZMADecompressor(memlimit=_MAX_MINI_DEBUG_BYTES)
         try:
-            contents = lzma.LZMADecompressor().decompress(section.data(), _MAX_MINI_DEBUG_BYTES)
+            contents = unpacker.decompress(section.data(), _MAX_MINI_DEBUG_BYTES)
         except lzma.LZMAError as error:
             raise ValueError(f"its MiniDebugInfo does not unpack: {error}") from error
+        if len(contents) == _MAX_MINI_DEBUG_BYTES:
+            raise ValueError(f"its MiniDebugInfo is past the limit of {len(contents) >> 20} MiB")
         with open_elf(path, contents) as inner:
             return list(self._symbols(inner))
 

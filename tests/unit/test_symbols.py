@@ -4,6 +4,7 @@ import functools
 import lzma
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from profkit.symbols.dwarf import read_chains
 from profkit.symbols.functions import Functions
 from profkit.symbols.lines import source_lines
 from tests.support.cli import profkit as cli
+from tests.support.elves import address_of, build_id, library
 from tests.support.needs import tool
 from tests.support.perfdata import mmap, perf_data, sample
 from tests.support.programs import ARM32, ARM64, HOST, PROGRAMS, build, run, strip
@@ -51,10 +53,6 @@ def function_bounds(binary, name):
         rf"(\w+) (\w+) . \S*{name}[^.\s]*$", run("nm", "-S", binary), re.M
     ).groups()
     return int(start, 16) & ~1, int(size, 16)
-
-
-def build_id(binary):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", binary))[1]
 
 
 def recording(binary, vaddrs, path, with_id=True):
@@ -120,6 +118,15 @@ def test_inline_chains_agree_with_llvm_symbolizer(built, layout):
 
     assert max(map(len, theirs.values())) >= 5
     assert sum(ours.get(at) == theirs.get(at) for at in vaddrs) >= 0.99 * len(vaddrs)
+
+
+def test_the_paths_of_a_build_on_windows_are_not_joined_to_its_folder(tmp_path):
+    maps = f"-fdebug-prefix-map={Path.cwd()}=C:/build", f"-fdebug-prefix-map={tmp_path}=D:/src"
+    binary = library(tmp_path, *maps)
+
+    (chain,) = read_chains(binary, [address_of(binary, "hidden")]).values()
+
+    assert chain[0].file == "D:/src/kernel.c"
 
 
 def test_reports_are_the_same_without_llvm_symbolizer(built, tmp_path, monkeypatch):
