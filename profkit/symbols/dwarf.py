@@ -6,8 +6,8 @@ Parsing is slow, so only the compilation units that hold a wanted address are re
 import posixpath
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,7 @@ class _Unit:
     def __init__(self, dwarf: Any, unit: Any) -> None:
         self._dwarf, self._unit = dwarf, unit
         self.root = unit.get_top_DIE()
+        unit.iter_DIE_children = partial(_in_order, unit.iter_DIE_children)
 
     def covered(self, entry: Any, vaddrs: list[int]) -> list[int]:
         """Which of the sorted addresses lie in an entry's code."""
@@ -68,8 +69,12 @@ class _Unit:
     def _functions_at(self, vaddrs: list[int]) -> dict[int, list[Any]]:
         nests: dict[int, list[Any]] = {}
         pending: list[tuple[Any, list[Any]]] = [(self.root, [])]
+        seen = set()  # In a damaged file one entry can have many parents.
         while pending:
             scope, outer = pending.pop()
+            if scope.offset in seen:
+                continue
+            seen.add(scope.offset)
             inner_scopes = []
             for entry in scope.iter_children():
                 if entry.tag in _SCOPES:
@@ -139,6 +144,15 @@ class _Unit:
             number: _joined(home, folders[file.dir_index], file.name)
             for number, file in enumerate(header.file_entry, first)
         }
+
+
+def _in_order(children: Callable[[Any], Iterator[Any]], parent: Any) -> Iterator[Any]:
+    """pyelftools would follow a link to an earlier sibling for ever."""
+    previous = parent
+    for child in children(parent):
+        if child.offset <= previous.offset:
+            raise ValueError("its debug entries form a loop")
+        yield (previous := child)
 
 
 def _joined(*parts: bytes) -> str:
