@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from profkit.capture.conditions import read_conditions
 from profkit.capture.connect import connect
-from profkit.capture.device import Device, last_line
+from profkit.capture.device import Device
 from profkit.capture.hardware import describe_cores
-from profkit.capture.lock import exclusive
+from profkit.capture.leftovers import collect_leftovers
+from profkit.capture.lock import Lock, exclusive
 from profkit.capture.options import Profiler, RecordOptions
+from profkit.capture.perfetto import perfetto_complaint
 from profkit.capture.setup import set_up
 from profkit.capture.supervisor import supervise
 from profkit.errors import DeviceError, ProfkitError
@@ -48,12 +50,13 @@ def run_checks(serial: str | None) -> Iterator[Check]:
     yield _attempt("storage", Health.FAIL, lambda: _storage(device))
     try:
         # Taking the device also undoes what a crashed run left changed.
-        with exclusive(device, 0, Progress()):
+        with exclusive(device, 0, Progress()) as lock:
+            collect_leftovers(device, Progress())
             yield _attempt("temperature", Health.WARN, lambda: _temperature(device))
             sampler = "perf" if device.is_local else "simpleperf"
             yield _attempt(sampler, Health.FAIL, lambda: _sampler(device))
             if not device.is_local:
-                yield _attempt("perfetto", Health.WARN, lambda: _perfetto(device))
+                yield _attempt("perfetto", Health.WARN, lambda: _perfetto(device, lock))
     except DeviceError as error:
         yield Check("profilers", Health.WARN, f"not checked: {error}")
 
@@ -103,12 +106,15 @@ def _sampler(device: Device) -> tuple[Health, str]:
         return (Health.WARN, " ".join(trouble)) if trouble else (Health.OK, finding)
 
 
-def _perfetto(device: Device) -> tuple[Health, str]:
+def _perfetto(device: Device, lock: Lock) -> tuple[Health, str]:
     with set_up(
         device, ["true"], RecordOptions(profiler=Profiler.PERFETTO), [], Progress()
     ) as setup:
         job, _ = setup.job()
-        if "untraced" in supervise(device, job, Progress()).stages:
-            reason = last_line(device.shell(f"cat {job.out}/{PERFETTO_LOG}").stdout)
+        outcome = supervise(device, lock, job, Progress())
+        if outcome.fault:
+            raise outcome.fault
+        if "untraced" in outcome.stages:
+            reason = perfetto_complaint(device.shell(f"cat {job.out}/{PERFETTO_LOG}").stdout)
             raise DeviceError(f"{reason}. Try `adb shell setprop persist.traced.enable 1`.")
     return Health.OK, "records traces"

@@ -22,7 +22,8 @@ cd /sys/devices/system/cpu && for core in {cores}; do
 done
 command -v dumpsys >/dev/null && dumpsys battery && dumpsys thermalservice
 """
-_CPU_ZONE = re.compile(r"cpu|big|mid|little|soc|x86_pkg", re.IGNORECASE)
+# Qualcomm's cpu-hw-trip zones always read their limit.
+_CPU_ZONE = re.compile(r"^(?!.*trip).*(cpu|big|mid|little|soc|x86_pkg)", re.IGNORECASE)
 _HAL_CPU = re.compile(r"Temperature\{mValue=([\d.]+), mType=0, mName=([^,]+),")
 
 

@@ -13,46 +13,77 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from shlex import quote
 
-from profkit.capture.device import COMMAND_TIMEOUT, Device, Process, explain, last_line
+from profkit.capture.device import (
+    COMMAND_TIMEOUT,
+    ConnectionLostError,
+    Device,
+    Process,
+    explain,
+    last_line,
+)
 from profkit.errors import DeviceError
 from profkit.progress import Progress
 
 UNDO_SCRIPT = "undo.sh"
+HEARTBEAT = 5.0
+PATIENCE = 60  # Seconds of silence after which either end gives the other up.
 # Every user of this machine shares its cores, so the lock is on their folder, which all can read.
 _LOCAL_LOCK = "/sys/devices/system/cpu"
-_PATIENCE, _HEARTBEAT = 60, 5
 
 _HOLDER = """
-undo() {{ [ -e {undo} ] && sh {undo} >/dev/null 2>&1 </dev/null; rm -f {undo}; }}
+undo() {{ [ -e {undo} ] && {{ sh {undo} >/dev/null 2>&1 </dev/null; rm -f {undo}; }}; }}
 trap : HUP PIPE
-mkdir -p {home} && cd {home} && : >>lock && exec 9<{lock} || exit
+{{ [ -d {home} ] || mkdir -p {home}; }} && cd {home} && : >>lock && exec 9<{lock} || exit
 flock -n 0 <&9 || {{ [ $? = 1 ] && echo "busy $(cat owner 2>/dev/null)"; exit; }}
 echo {owner} >owner
 undo
 echo held
-while read -r {patience} line && [ "$line" != release ]; do :; done
+while read -r {patience} line && [ "$line" != release ]; do echo; done
 undo
 """
 
 
+class Lock:
+    """Its shell answers each heartbeat, which also shows that the device is alive."""
+
+    def __init__(self, serial: str, holder: Process) -> None:
+        self._serial, self._holder = serial, holder
+        self._heard = time.monotonic()
+
+    def check(self) -> None:
+        """Once the lock is lost, settings are undone and another run may have the device."""
+        while self._holder.status is None and self._holder.read(0)[1]:
+            self._heard = time.monotonic()
+        if self._holder.status is not None:
+            raise ConnectionLostError(
+                f"the lock on {self._serial} was lost, as when profkit is suspended for "
+                f"{PATIENCE} s or its shell there is killed. Run again."
+            )
+        if time.monotonic() - self._heard > PATIENCE:
+            raise ConnectionLostError(
+                f"{self._serial} has not answered for {PATIENCE} s. Check the cable, or reboot it."
+            )
+
+
 @contextmanager
-def exclusive(device: Device, timeout: float, progress: Progress) -> Iterator[None]:
+def exclusive(device: Device, timeout: float, progress: Progress) -> Iterator[Lock]:
     holder = _acquire(device, timeout, progress)
-    released = threading.Event()
+    lock, released = Lock(device.serial, holder), threading.Event()
 
     def keep_alive() -> None:
-        while not released.wait(_HEARTBEAT):
+        while not released.wait(HEARTBEAT):
             holder.write(b"\n")
 
     heartbeat = threading.Thread(target=keep_alive, daemon=True)
     heartbeat.start()
     try:
-        yield
+        yield lock
     finally:
         released.set()
         heartbeat.join()
-        holder.write(b"release\n")
         with suppress(DeviceError):
+            lock.check()
+            holder.write(b"release\n")
             _answer(holder, until=None)
         holder.close()
 
@@ -63,7 +94,7 @@ def _acquire(device: Device, timeout: float, progress: Progress) -> Process:
         lock=_LOCAL_LOCK if device.is_local else "lock",
         undo=UNDO_SCRIPT,
         owner=quote(f"pid {os.getpid()} on {socket.gethostname()}"),
-        patience="" if device.is_local else f"-t {_PATIENCE}",
+        patience="" if device.is_local else f"-t {PATIENCE}",
     )
     deadline, announced = time.monotonic() + timeout, False
     while True:

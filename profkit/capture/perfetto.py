@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from profkit.capture.device import Device
+from profkit.capture.device import Device, last_line
 from profkit.errors import InputError
 
 _DEFAULT_CONFIG = """
@@ -25,9 +25,12 @@ data_sources { config { name: "linux.process_stats" process_stats_config {
   scan_all_processes_on_start: true
   proc_stats_poll_ms: 1000
 } } }
-# power/cpu_frequency fires only on a change.
-data_sources { config { name: "linux.sys_stats" sys_stats_config { cpufreq_period_ms: 500 } } }
 data_sources { config { name: "track_event" } }
+"""
+# power/cpu_frequency fires only on a change. Before Android 13 this period is unknown, and with no
+# period at all traced_probes spins a core.
+_CLOCK_POLLING = """
+data_sources { config { name: "linux.sys_stats" sys_stats_config { cpufreq_period_ms: 500 } } }
 """
 _BACKSTOP_MARGIN = 300
 _LONGEST_TRACE = 24 * 3600
@@ -41,7 +44,7 @@ class Tracing:
 
 def plan_tracing(device: Device, custom: Path | None, timeout: float) -> Tracing | None:
     """None if the device has no perfetto that will do."""
-    config = _parse(custom)
+    config = _parse(custom, device.info.sdk)
     # Android 9's perfetto prints no pid to stop it by.
     if device.is_local or 0 < device.info.sdk < 29:
         return None
@@ -59,12 +62,18 @@ def plan_tracing(device: Device, custom: Path | None, timeout: float) -> Tracing
     return Tracing(config.SerializeToString(), "--background-wait" in usage.stdout)
 
 
-def _parse(custom: Path | None) -> Any:
+def perfetto_complaint(log: str) -> str:
+    """Its log also has its pid, on a line of its own."""
+    lines = (line for line in log.splitlines() if not line.isdecimal())
+    return last_line("\n".join(lines)) or "it gave no reason"
+
+
+def _parse(custom: Path | None, sdk: int) -> Any:
     from google.protobuf import message, text_format
     from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TraceConfig
 
     if custom is None:
-        return text_format.Parse(_DEFAULT_CONFIG, TraceConfig())
+        return text_format.Parse(_DEFAULT_CONFIG + _CLOCK_POLLING * (sdk >= 33), TraceConfig())
     try:
         data = custom.read_bytes()
         try:

@@ -2,7 +2,7 @@
 
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,17 +10,18 @@ from pathlib import Path
 from profkit import runtimes
 from profkit.capture.conditions import Cooler, read_conditions, was_throttled
 from profkit.capture.connect import connect
-from profkit.capture.device import last_line
-from profkit.capture.lock import exclusive
+from profkit.capture.device import explain
+from profkit.capture.leftovers import claim_for, collect_after_fault, collect_leftovers
+from profkit.capture.lock import Lock, exclusive
 from profkit.capture.options import Profiler, RecordOptions
+from profkit.capture.perfetto import perfetto_complaint
 from profkit.capture.setup import Setup, set_up
 from profkit.capture.supervisor import Outcome, supervise
-from profkit.capture.transfer import pull_folder
+from profkit.capture.transfer import pull_launch
 from profkit.capture.tuning import properties_set, tune
 from profkit.errors import DeviceError, InputError
 from profkit.progress import Progress
 from profkit.runs.folder import (
-    LAUNCHES,
     PERFETTO_LOG,
     RESULTS,
     SAMPLER_LOG,
@@ -45,7 +46,8 @@ def capture(
         check_output(output, options.force)
     progress.step("Connecting")
     device = connect(options.device)
-    with exclusive(device, options.lock_timeout, progress), ExitStack() as stack:
+    with exclusive(device, options.lock_timeout, progress) as lock, ExitStack() as stack:
+        collect_leftovers(device, progress)
         setups = [
             stack.enter_context(set_up(device, command, options, symbols, progress))
             for command, _ in subjects
@@ -57,8 +59,11 @@ def capture(
         ]
         cooler = Cooler(device, options, progress)
         for side in _turns(len(runs), options):
-            if not _launch_safely(setups[side], runs[side], cooler, progress):
+            if not _launch_safely(setups[side], runs[side], lock, cooler, progress):
                 break
+    if not device.is_local and any(setup.holds_captures for setup in setups):
+        collect_after_fault(device, progress)
+        return [Run.open(run.path) for run in runs]
     return runs
 
 
@@ -72,26 +77,38 @@ def _turns(sides: int, options: RecordOptions) -> Iterator[int]:
         yield from range(sides)[:: -1 if round_ % 2 else 1]
 
 
-def _launch_safely(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -> bool:
+def _launch_safely(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progress) -> bool:
     """Returns whether to go on. The run is saved whatever happens."""
     manifest = run.manifest
     manifest.complete = False
     try:
-        _launch(setup, run, cooler, progress)
+        _launch(setup, run, lock, cooler, progress)
         manifest.complete = not manifest.device_error
     except DeviceError as error:
         manifest.device_error = manifest.device_error or str(error)
+    except OSError as error:
+        kept = (
+            ""
+            if setup.device.is_local
+            else " The phone still has them, and its next recording from this host fetches them."
+        )
+        raise InputError(
+            f"cannot save the captures in {run.path}: {error.strerror or error}. Make room there, "
+            f"or give -o another disk.{kept}",
+            run.path,
+        ) from error
     except KeyboardInterrupt:
-        if manifest.ending.interrupted or not manifest.launches:
+        if setup.holds_captures or not manifest.launches:
             raise
         manifest.ending = manifest.ending.model_copy(update={"interrupted": True})
         manifest.complete = True  # The launches that it lists are all there.
     finally:
-        run.save()
+        with suppress(OSError) if setup.holds_captures else nullcontext():
+            run.save()
     return not (manifest.device_error or manifest.ending.failure or manifest.ending.interrupted)
 
 
-def _launch(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -> None:
+def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progress) -> None:
     """The profiled launch comes first: it warms the file cache, and catches a crash in the act."""
     device, options, manifest = setup.device, setup.options, run.manifest
     number = len(manifest.launches)
@@ -105,18 +122,21 @@ def _launch(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -> None:
         job = replace(job, title=f"Timing {run.path.name}, launch {place}")
 
     before = cooler.wait(manifest)
+    lock.check()
+    run.save()
+    folder = run.next_launch_folder()
     with properties_set(device, extra.properties):
-        outcome = supervise(device, job, progress)
+        setup.holds_captures = True
+        outcome = supervise(device, lock, replace(job, claim=claim_for(run, folder)), progress)
     manifest.ending = outcome.ending()
     manifest.pid = manifest.pid or outcome.stages.get("started")
-    if outcome.lost:
-        manifest.device_error = str(outcome.lost)
-    if not outcome.finished:
-        return
+    run.save()
+    if outcome.fault:
+        raise outcome.fault
 
     after, peak_kib = read_conditions(device), outcome.stages.get("peak")
     launch = LaunchRecord(
-        folder=f"{LAUNCHES}/{number}" if number else "",
+        folder=folder,
         profiled=bool(job.sampler or job.tracing or extra.note),
         ending=manifest.ending,
         before=before,
@@ -124,8 +144,13 @@ def _launch(setup: Setup, run: Run, cooler: Cooler, progress: Progress) -> None:
         throttled=was_throttled(before, after),
         peak_resident_bytes=peak_kib and peak_kib << 10,
     )
-    pull_folder(device, job.out, run.path / launch.folder, Progress() if only_timed else progress)
+    had_room = pull_launch(device, job.out, run, folder, Progress() if only_timed else progress)
     manifest.launches.append(launch)
+    run.save()
+    setup.holds_captures = False
+    if not had_room:
+        reason = explain("No space left on device", device)
+        manifest.device_error = f"the captures on {device.serial} may be cut short: {reason}"
     if not only_timed:
         manifest.device_error = manifest.device_error or _profiler_failure(setup, run, outcome)
         if setup.sampler and not outcome.stages.get("sampler"):
@@ -153,7 +178,7 @@ def _profiler_failure(setup: Setup, run: Run, outcome: Outcome) -> str:
             )
     if "untraced" in outcome.stages:
         return (
-            f"perfetto failed: {last_line(run.text(PERFETTO_LOG)) or 'it gave no reason'}. Its log "
+            f"perfetto failed: {perfetto_complaint(run.text(PERFETTO_LOG))}. Its log "
             f"is {run.path / PERFETTO_LOG}. `--profiler simpleperf` records without it."
         )
     return ""

@@ -1,5 +1,6 @@
 """Everything that happens on a device before the benchmark starts: pushing and probing."""
 
+import io
 import mmap
 import os
 import secrets
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from shlex import join, quote
+from shlex import join
 
 from profkit import runtimes
 from profkit.capture.device import Device
@@ -16,7 +17,7 @@ from profkit.capture.options import CallGraph, Profiler, RecordOptions
 from profkit.capture.perf import Perf
 from profkit.capture.perfetto import Tracing, plan_tracing
 from profkit.capture.sampler import Sampler
-from profkit.capture.simpleperf import Simpleperf, simpleperf_to_push, unwinding_aids
+from profkit.capture.simpleperf import Simpleperf, build_id_list, simpleperf_to_push, unwinding_aids
 from profkit.capture.staging import Staging, stage, stage_in_place
 from profkit.capture.supervisor import Job
 from profkit.capture.transfer import describe_file, push_files
@@ -26,13 +27,6 @@ from profkit.progress import Progress
 from profkit.runs.folder import RESULTS, SAMPLES
 from profkit.runs.manifest import PushedFile, Sampling
 from profkit.symbols.finder import Finder
-
-# What killed runs left behind goes after two days, and a cached file after a month without use.
-_SWEEP = """
-find {home}/runs {home}/slots -mindepth 1 -maxdepth 1 -mmin +2880 -exec rm -rf {{}} +
-find {home}/files -type f -mmin +43200 -exec rm -f {{}} +
-find {home}/files -name '*.partial' -mmin +60 -exec rm -f {{}} +
-"""
 
 
 @dataclass
@@ -50,6 +44,7 @@ class Setup:
     sampling: Sampling | None = None
     tracing: Tracing | None = None
     notices: list[Notice] = field(default_factory=list)
+    holds_captures: bool = False  # Some are on the device alone, so its folder must stay.
 
     @property
     def work(self) -> str | None:
@@ -116,8 +111,9 @@ def set_up(
         _push_and_probe(setup, Finder(symbols), progress)
         yield setup
     finally:
-        with suppress(DeviceError):
-            device.shell(f"rm -rf {quote(folder)}" + _SWEEP.format(home=quote(device.home)), 20)
+        if not setup.holds_captures:
+            with suppress(DeviceError):
+                device.shell(join(["rm", "-rf", folder]), 20)
 
 
 def _prepare_tracing(setup: Setup) -> None:
@@ -144,6 +140,7 @@ def _prepare_tracing(setup: Setup) -> None:
 def _push_and_probe(setup: Setup, finder: Finder, progress: Progress) -> None:
     device, options, folder = setup.device, setup.options, setup.folder
     files = {f"{setup.work}/{name}": path for name, path in setup.staging.files.items()}
+    aids = {}
     if options.profiler.samples and device.is_local:
         setup.sampler = Perf(device)
     elif options.profiler.samples:
@@ -162,6 +159,8 @@ def _push_and_probe(setup: Setup, finder: Finder, progress: Progress) -> None:
         names = (f"{setup.work}/{name}" for name in setup.staging.folders)
         device.run(join(["mkdir", "-p", *names]), "make a folder")
     setup.pushed = push_files(device, files, progress)
+    if aids:
+        device.push(io.BytesIO(build_id_list(aids)), f"{folder}/symfs/build_id_list")
     if device.is_local and (program := setup.staging.program) and os.access(program, os.R_OK):
         setup.pushed = [describe_file(program, str(program.resolve()))]
     if setup.sampler:

@@ -87,6 +87,12 @@ def unwinding_aids(files: Mapping[str, Path], finder: Finder) -> dict[str, Path]
     return aids
 
 
+def build_id_list(aids: Mapping[str, Path]) -> bytes:
+    """Android 10 looks for no aid by name, and a large binary goes by its hash on the device."""
+    ids = {name: Elf.read(path).build_id for name, path in aids.items()}
+    return "".join(f"0x{id_:0<40.40}={name}\n" for name, id_ in ids.items() if id_).encode()
+
+
 def _has_debug_frame(path: Path) -> bool:
     with open_elf(path) as elf:
         return bool(elf.has_section(".debug_frame"))

@@ -5,17 +5,19 @@
 # Variables that the benchmark could inherit start with pk_, so that they replace none of its own.
 #
 # usage: sh supervise.sh FOLDER, as the leader of a process group
+#        sh supervise.sh FOLDER abandoned, to see that an earlier one has ended
 # FOLDER holds settings.sh, which defines:
 #   sampler      a function that runs its arguments under the sampling profiler
 #   benchmark    a function that sets up the environment and execs the benchmark
 #   pk_pinning   a taskset command; empty for all cores
 #   pk_patience  options for `read`: how long the host may be silent
 #   pk_perfetto  how perfetto goes to the background; empty for no trace
-#   pk_slots     a folder shared by all runs
 #   pk_maps      a file name for snapshots of the executable mappings; empty for none
 
 pk_dir=$1
 pk_out=$pk_dir/out
+# Android 10 does not let the shell delete a trace, so every run uses the same name.
+pk_trace=/data/misc/perfetto-traces/profkit.pftrace
 . "$pk_dir/settings.sh"
 
 say() { echo "$*" >>"$pk_dir/stages"; echo "$*" 2>/dev/null; }
@@ -26,7 +28,9 @@ case $2 in
   sampled)
     [ -e "$pk_dir/stop" ] && exit
     exec 2>"$pk_dir/obituary" # A shell reports a death by signal here, and an `exit 139` not.
-    setsid $pk_pinning sh "$0" "$pk_dir" launched
+    # Android 11's setsid forks and reports success at once, and dash has no -m without a terminal.
+    [ -n "$KSH_VERSION" ] && set -m || pk_pinning="setsid $pk_pinning"
+    $pk_pinning sh "$0" "$pk_dir" launched
     status=$?
     say "ended ${EPOCHREALTIME:-$(date +%s.%N)}"
     [ -s "$pk_dir/obituary" ] && say "killed $status" || say "exited $status"
@@ -98,31 +102,31 @@ watch_maps() {
 }
 
 start_perfetto() {
-  # Android 10 does not let the shell delete a trace, so names are reused, one run at a time.
-  pk_slot=0
-  mkdir -p "$pk_slots"
-  until mkdir "$pk_slots/$pk_slot" 2>/dev/null || [ $((pk_slot += 1)) = 99 ]; do :; done
-  pk_trace=/data/misc/perfetto-traces/profkit-$pk_slot.pftrace
   # SELinux keeps perfetto from opening files in /data/local/tmp, but lets it use pipes.
   cat "$pk_dir/trace.config" | perfetto $pk_perfetto -c - -o "$pk_trace" 2>&1 |
     cat >"$pk_out/perfetto.log"
   pk_tracer=$(grep -E '^[0-9]+$' "$pk_out/perfetto.log")
   [ "$pk_perfetto" = --background ] && wait_for tracing_is_on 20
-  [ -n "$pk_tracer" ] && ! tracer_is_gone || say "untraced 1"
+  [ -n "$pk_tracer" ] && ! tracer_is_gone && return
+  # In the background, perfetto complains only to the system's log.
+  logcat -d -v raw -s perfetto 2>/dev/null | tail -n 5 >>"$pk_out/perfetto.log"
+  say "untraced 1"
 }
 
 stop_perfetto() {
-  if [ -n "$pk_tracer" ]; then
-    kill -s TERM "$pk_tracer" 2>/dev/null
+  if ! tracer_is_gone; then
+    kill -s TERM "$pk_tracer"
     wait_for tracer_is_gone 300 || say "untraced 1"
-    cat "$pk_trace" >"$pk_out/trace.pftrace" 2>>"$pk_out/perfetto.log" || say "untraced 1"
-    rm -f "$pk_trace" 2>/dev/null
   fi
-  rmdir "$pk_slots/$pk_slot"
+  cat "$pk_trace" >"$pk_out/trace.pftrace" 2>>"$pk_out/perfetto.log" || say "untraced 1"
+  rm -f "$pk_trace" 2>/dev/null
 }
 
 tracing_is_on() { grep -qs 1 /sys/kernel/tracing/tracing_on /sys/kernel/debug/tracing/tracing_on; }
-tracer_is_gone() { ! grep -qs '^State:[^Z]*$' "/proc/$pk_tracer/status"; }
+tracer_is_gone() { ! grep -qs '^[0-9]* (perfetto) [^Z]' "/proc/$pk_tracer/stat"; }
+launch_is_over() {
+  ! grep -qs supervise "/proc/$pk_supervisor/cmdline" && ! pgrep -f "$pk_dir sampled"
+}
 
 # usage: wait_for CONDITION TENTHS_OF_A_SECOND
 wait_for() {
@@ -133,6 +137,20 @@ wait_for() {
   done
 }
 
+# The supervisor may still be finishing, or have died with adbd or the whole device.
+if [ "$2" = abandoned ]; then
+  grep -qs '^done ' "$pk_dir/stages" && exit
+  true >"$pk_dir/stop"
+  rm -f "$pk_dir/pid" # After a reboot the number is another's.
+  signal_benchmark KILL
+  read -r pk_supervisor <"$pk_dir/supervisor" && wait_for launch_is_over 200
+  grep -qs '^done ' "$pk_dir/stages" && exit
+  pk_tracer=$(grep -sE '^[0-9]+$' "$pk_out/perfetto.log") && [ -e "$pk_trace" ] && stop_perfetto
+  say "done 0"
+  exit
+fi
+
+echo $$ >"$pk_dir/supervisor"
 exec 3<&0 </dev/null
 watch_lifeline <&3 >/dev/null 2>&1 &
 exec 3<&-
@@ -144,7 +162,8 @@ sampler sh "$0" "$pk_dir" sampled
 say "sampler $?"
 
 signal_benchmark KILL
+[ -e "$pk_dir/pid" ] || cat "$pk_dir/obituary" >&2 # Why it never began.
 [ -s "$pk_dir/peak" ] && read -r kib <"$pk_dir/peak" && say "peak $kib"
-[ -n "$pk_perfetto" ] && stop_perfetto
+[ -n "$pk_tracer" ] && stop_perfetto
 say "done 0"
 kill -s KILL 0

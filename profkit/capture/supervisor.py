@@ -4,12 +4,12 @@ import io
 import re
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.resources import files
 from shlex import join, quote
 
 from profkit.capture.device import STDERR, ConnectionLostError, Device, Process, explain, last_line
+from profkit.capture.lock import Lock
 from profkit.capture.perfetto import Tracing
 from profkit.errors import DeviceError
 from profkit.progress import Progress
@@ -20,7 +20,7 @@ HEARTBEAT = 1.0
 HOST_PATIENCE = 20  # Seconds without a heartbeat after which the device stops the benchmark.
 START_TIMEOUT = 90.0
 FINISH_TIMEOUT = 600.0  # simpleperf may have a backlog of stacks to unwind.
-RECONNECT_TIMEOUT = 10.0
+CLAIM = "claim"
 _SILENT_SIGNALS = (2, 13)  # Shells do not report SIGINT and SIGPIPE.
 
 
@@ -36,6 +36,7 @@ class Job:
     tracing: Tracing | None = None
     maps_file: str = ""
     title: str = ""  # For one of many launches, shown in place of its separate steps.
+    claim: str = ""  # Says whose the captures are, should they be left behind.
 
     @property
     def out(self) -> str:
@@ -50,7 +51,7 @@ class Outcome:
     times: dict[str, float] = field(default_factory=dict)
     timed_out: bool = False
     interrupted: bool = False
-    lost: ConnectionLostError | None = None
+    fault: DeviceError | None = None  # Why it did not finish.
 
     def add(self, report: str) -> None:
         self.stages |= {name: int(n) for name, n in re.findall(r"^(\w+) (\d+)\n", report, re.M)}
@@ -77,7 +78,7 @@ class Outcome:
         )
 
 
-def supervise(device: Device, job: Job, progress: Progress) -> Outcome:
+def supervise(device: Device, lock: Lock, job: Job, progress: Progress) -> Outcome:
     """Returns once nothing is running any more, or the device is out of reach.
 
     A first KeyboardInterrupt stops the benchmark and is noted; a second one propagates.
@@ -89,17 +90,11 @@ def supervise(device: Device, job: Job, progress: Progress) -> Outcome:
     outcome = Outcome()
     process = device.start(f"exec sh {quote(job.folder)}/supervise.sh {quote(job.folder)}")
     try:
-        complaints = _Follower(device, process, job, outcome, progress).follow()
-    except ConnectionLostError as error:
-        outcome.lost = error
+        _Follower(device, lock, process, job, outcome, progress).follow()
+    except DeviceError as error:
+        outcome.fault = error
     finally:
         process.close()
-    if outcome.lost:
-        progress.step("Waiting for the device to come back")
-        _catch_up(device, job, outcome)
-    elif not outcome.finished:
-        reason = explain(last_line(complaints) or "its supervisor was killed", device)
-        raise DeviceError(f"the run broke off on {device.serial}: {reason}")
     return outcome
 
 
@@ -118,7 +113,6 @@ def _install(device: Device, job: Job) -> None:
         # A pipe on this machine closes reliably, and dash's `read` has no timeout.
         f"pk_patience='{'' if device.is_local else f'-t {HOST_PATIENCE}'}'",
         f"pk_perfetto={background if job.tracing else ''}",
-        f"pk_slots={quote(device.home)}/slots",
         f"pk_maps={quote(job.maps_file)}",
     ]
     contents = {
@@ -128,6 +122,7 @@ def _install(device: Device, job: Job) -> None:
     }
     if job.tracing:
         contents["trace.config"] = job.tracing.config
+    contents[CLAIM] = job.claim.encode()
     device.run(join(["mkdir", "-p", env["PROFKIT_RESULTS"], job.work or job.out]), "make a folder")
     for name, data in contents.items():
         device.push(io.BytesIO(data), f"{job.folder}/{name}")
@@ -135,17 +130,22 @@ def _install(device: Device, job: Job) -> None:
 
 class _Follower:
     def __init__(
-        self, device: Device, process: Process, job: Job, outcome: Outcome, progress: Progress
+        self,
+        device: Device,
+        lock: Lock,
+        process: Process,
+        job: Job,
+        outcome: Outcome,
+        progress: Progress,
     ) -> None:
-        self._device, self._process, self._job = device, process, job
+        self._device, self._lock, self._process, self._job = device, lock, process, job
         self._outcome, self._progress = outcome, progress
         self._report = self._complaints = ""
         self._started: float | None = None
         self._ended = False
         self._deadline = time.monotonic() + START_TIMEOUT
 
-    def follow(self) -> str:
-        """Returns what the script wrote to standard error."""
+    def follow(self) -> None:
         self._progress.step("Starting the profilers" if self._job.sampler else "Starting")
         while self._process.status is None and not self._outcome.finished:
             try:
@@ -154,8 +154,16 @@ class _Follower:
                 if self._outcome.interrupted:
                     raise
                 self._outcome.interrupted = True
-                self._stop("Stopping; press Ctrl-C again to leave the captures behind")
-        return self._complaints
+                self._stop("Stopping; press Ctrl-C again to leave at once")
+        if not self._outcome.finished:
+            reason = explain(
+                last_line(self._complaints) or "its supervisor was killed", self._device
+            )
+            raise DeviceError(f"the run broke off on {self._device.serial}: {reason}")
+        if "killed" in self._outcome.stages and self._started is None:
+            del self._outcome.stages["killed"]
+            cores = " A core may be offline; try other --cores." if self._job.cores else ""
+            raise DeviceError(f"cannot start the benchmark: {last_line(self._complaints)}.{cores}")
 
     def _listen(self) -> None:
         stream, data = self._process.read(min(HEARTBEAT, max(self._deadline - time.monotonic(), 0)))
@@ -167,6 +175,7 @@ class _Follower:
             self._advance(time.monotonic())
         elif self._process.status is None:
             self._process.write(b"\n")
+            self._lock.check()
         if time.monotonic() < self._deadline:
             return
         if self._started is None or self._ended or self._outcome.timed_out:
@@ -191,14 +200,3 @@ class _Follower:
         self._process.write(b"stop\n")
         if not self._ended:
             self._deadline = time.monotonic() + START_TIMEOUT
-
-
-def _catch_up(device: Device, job: Job, outcome: Outcome) -> None:
-    """The device has stopped the benchmark by itself. If it returns, its captures can be had."""
-    if not device.comes_back(RECONNECT_TIMEOUT):
-        return
-    deadline = time.monotonic() + HOST_PATIENCE + 10
-    with suppress(DeviceError):
-        while not outcome.finished and time.monotonic() < deadline:
-            outcome.add(device.run(f"cat {quote(job.folder)}/stages", "find the run", timeout=10))
-            time.sleep(0.5)

@@ -12,6 +12,7 @@ from shlex import join, quote
 from profkit.capture.device import Device
 from profkit.errors import DeviceError, InputError
 from profkit.progress import Progress
+from profkit.runs.folder import STDERR, STDOUT, Run
 from profkit.runs.manifest import PushedFile
 
 # A benchmark gets its own copy of a smaller file, and may change it. A larger one is a link to the
@@ -19,6 +20,8 @@ from profkit.runs.manifest import PushedFile
 _LARGEST_COPY = 64 << 20
 _UNSAFE_IN_NAME = re.compile(r"^\.\.$" + (r'|[\\:*?"<>|]' if os.name == "nt" else ""))
 _SLOWEST_DISK = 5 << 20  # Bytes a second, for deadlines.
+_FULL_DISK = 1 << 20
+_LARGEST_LOG, _KEPT_OF_LOG = 32 << 20, 1 << 20
 
 
 def push_files(device: Device, files: Mapping[str, Path], progress: Progress) -> list[PushedFile]:
@@ -58,21 +61,45 @@ def describe_file(source: Path, target: str) -> PushedFile:
         raise InputError(f"cannot read {source}: {error.strerror}.") from error
 
 
-def pull_folder(device: Device, source: str, target: Path, progress: Progress) -> None:
-    """Every regular file below `source`, small ones first so that a cut connection costs least."""
+def pull_launch(device: Device, source: str, run: Run, folder: str, progress: Progress) -> bool:
+    """Every regular file below `source`, small ones first so that a cut connection costs least.
+
+    Returns whether the device still had room, without which any of them may be cut short.
+    """
     listing = device.run(
-        f"cd {quote(source)}; find -L . -type f -exec stat -L -c '%s %n' {{}} +",
+        f"cd {quote(source)}; stat -f -c '%a %S' .; "
+        "find -L . -type f -exec stat -L -c '%s %n' {} +",
         "list the captures",
     )
-    files = sorted(
-        (int(size), name) for size, name in re.findall(r"^(\d+) \./(.+)$", listing, re.M)
-    )
-    progress.step("Pulling the captures", sum(size for size, _ in files))
-    for _, name in files:
+    sizes = {name: int(size) for size, name in re.findall(r"^(\d+) \./(.+)$", listing, re.M)}
+    floods = {name for name in (STDOUT, STDERR) if sizes.get(name, 0) > _LARGEST_LOG}
+    progress.step("Pulling the captures", sum(sizes[name] for name in sizes.keys() - floods))
+    for name in sorted(sizes, key=sizes.__getitem__):
         parts = [_UNSAFE_IN_NAME.sub("_", part) for part in name.split("/")]
-        path = target.joinpath(*parts)
+        path = run.path.joinpath(folder, *parts)
         path.parent.mkdir(parents=True, exist_ok=True)
-        device.pull(f"{source}/{name}", path, progress.advance)
+        if name in floods:
+            path.write_bytes(_ends_of_log(device, f"{source}/{name}").encode())
+            run.manifest.warn(
+                "output-cut",
+                f"The benchmark wrote {sizes[name] >> 20:,} MiB to {name}, of which the first and "
+                f"last {_KEPT_OF_LOG >> 20} MiB are kept. Printing that much slows it; print less, "
+                "or write results into PROFKIT_RESULTS.",
+            )
+        else:
+            device.pull(f"{source}/{name}", path, progress.advance)
+    free_blocks, block_size = map(int, listing.split()[:2])
+    return free_blocks * block_size >= _FULL_DISK
+
+
+def _ends_of_log(device: Device, path: str) -> str:
+    """Without the two lines that the cut goes through, in which a figure would be misread."""
+    start, end = (
+        device.run(f"{tool} -c {_KEPT_OF_LOG} {quote(path)}", "read the benchmark's output")
+        for tool in ("head", "tail")
+    )
+    whole_lines = start.rpartition("\n")[0], end.partition("\n")[2]
+    return "\n[profkit left out the middle of this output]\n".join(whole_lines)
 
 
 def _push_verified(

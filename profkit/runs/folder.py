@@ -59,7 +59,11 @@ class Run:
                 f"another recording has just taken {output}. Pick another -o."
             ) from None
         run = Run(output, manifest)
-        run.save()
+        try:
+            run.save()
+        except OSError:
+            (output / MANIFEST).unlink()
+            raise
         return run
 
     @staticmethod
@@ -97,8 +101,15 @@ class Run:
         """Replaces the file in one step, and never writes through a link."""
         partial = self.path / f".{name}.partial"
         partial.unlink(missing_ok=True)
-        partial.write_bytes(data)
-        partial.replace(self.path / name)
+        try:
+            partial.write_bytes(data)
+            partial.replace(self.path / name)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def next_launch_folder(self) -> str:
+        number = len(self.manifest.launches)
+        return f"{LAUNCHES}/{number}" if number else ""
 
     def file(self, name: str | Path) -> Path | None:
         """None if it is missing, or links out of the run: runs may come from strangers."""

@@ -26,12 +26,9 @@ class Target:
     def processes(self):
         """The command lines of whatever profkit has started there."""
         if self.phone:
-            lines = self.phone.shell("ps -Awo STAT,CMDLINE").splitlines()
-            words = ("profkit", "perfetto ", "simpleperf")
-        else:
-            lines = run("ps", "-eww", "-o", "stat,args").splitlines()
-            words = (os.environ["TMPDIR"],)
-        return [line for line in lines if line[:1] != "Z" and any(word in line for word in words)]
+            return self.phone.processes()
+        lines = run("ps", "-eww", "-o", "stat,args").splitlines()
+        return [line for line in lines if line[:1] != "Z" and os.environ["TMPDIR"] in line]
 
 
 @pytest.fixture(params=["local", pytest.param("phone", marks=pytest.mark.phone)])

@@ -10,12 +10,11 @@ from pathlib import Path
 import pytest
 
 import profkit as api
-from tests.device.conftest import Target
 from tests.support.cli import COMMAND, profkit, report_json, warning_codes
 from tests.support.phone import wait_until
-from tests.support.programs import ARM64
 
 RUN = Path("run")
+local_only = pytest.mark.parametrize("target", ["local"], indirect=True)  # See test_faults.py.
 
 
 @pytest.fixture
@@ -74,6 +73,7 @@ def test_a_lost_exit_status_is_no_success():
         api.record(["sh", "-c", "kill -9 $PPID"], device="local", profiler="none")
 
 
+@local_only
 def test_a_timeout_stops_even_a_stubborn_benchmark_and_its_daemon(target, subject):
     done = profkit(
         "record", "-d", target.serial, "-o", RUN, "--timeout", 1, subject, "hang", status=4
@@ -84,6 +84,7 @@ def test_a_timeout_stops_even_a_stubborn_benchmark_and_its_daemon(target, subjec
     assert hottest() == "burn"
 
 
+@local_only
 def test_an_interrupt_stops_everything_and_keeps_the_samples(target, subject):
     with hanging(target, subject) as process:
         process.send_signal(signal.SIGINT)
@@ -95,7 +96,7 @@ def test_an_interrupt_stops_everything_and_keeps_the_samples(target, subject):
     assert hottest() == "burn"
 
 
-@pytest.mark.parametrize("target", ["local"], indirect=True)
+@local_only
 def test_a_second_interrupt_leaves_at_once_and_still_nothing_keeps_running(target, subject):
     with hanging(target, subject) as process:
         process.send_signal(signal.SIGINT)
@@ -106,28 +107,16 @@ def test_a_second_interrupt_leaves_at_once_and_still_nothing_keeps_running(targe
     wait_until(lambda: not target.processes(), "everything to stop", 30)
 
 
-def test_the_device_cleans_up_by_itself_when_profkit_is_killed(target, subject):
+@local_only
+def test_everything_stops_when_profkit_is_killed(target, subject):
     with hanging(target, subject) as process:
         process.kill()
 
-    wait_until(lambda: not target.processes(), "the device to stop everything", 60)
+    wait_until(lambda: not target.processes(), "everything to stop", 60)
     assert "incomplete-run" in warning_codes(report_json(RUN))
 
 
-def test_a_lost_connection_stops_everything_and_what_was_captured_is_fetched(phone, subject_for):
-    target = Target(phone)
-    with hanging(target, subject_for(ARM64)) as process:
-        phone.disconnect()
-        assert "Waiting for the device to come back\n" in process.stderr
-        phone.connect()
-        errors = process.stderr.read()
-
-    assert process.returncode == 3
-    assert "was lost" in errors
-    assert not target.processes()
-    assert hottest() == "burn"
-
-
+@local_only
 def test_a_benchmark_that_reads_its_input_gets_end_of_file(target, subject):
     run = api.record([subject, "stdin"], device=target.serial, profiler="none").path
 

@@ -57,14 +57,26 @@ static void run_marked_operators(void) {
   for (int op = 0; op < 2; op++) printf("%s %lld %lld\n", names[op], inside[op], including[op]);
 }
 
-/* Ignores SIGTERM, and so does its child, which also leaves the session. */
+static void fork_daemon(void) {
+  if (fork() != 0) return;
+  setsid();
+  for (;;) pause();
+}
+
+/* Ignores SIGTERM, and so does its child. */
 static void hang(void) {
   signal(SIGTERM, SIG_IGN);
-  if (fork() == 0) {
-    setsid();
-    for (;;) pause();
-  }
+  fork_daemon();
   for (;;) middle(50);
+}
+
+static void flood(int mebibytes) {
+  static char block[1 << 20];
+  for (size_t i = 0; i < sizeof block; i++) block[i] = i % 100 == 99 ? '\n' : 'x';
+  puts("first");
+  while (mebibytes--)
+    if (write(1, block, sizeof block) < 0) exit(1);
+  puts("\nlast");
 }
 
 int main(int argc, char** argv) {
@@ -74,7 +86,8 @@ int main(int argc, char** argv) {
   if (!strcmp(mode, "exit")) return fputs("giving up\n", stderr), atoi(argv[2]);
   if (!strcmp(mode, "crash")) puts("about to crash"), middle(300), raise(SIGSEGV);
   if (!strcmp(mode, "hang")) puts("hanging"), hang();
-  if (!strcmp(mode, "stdin")) printf("%d\n", getchar());
+  if (!strcmp(mode, "flood")) flood(atoi(argv[2]));
+  if (!strcmp(mode, "stdin")) fork_daemon(), printf("%d\n", getchar());
   if (!strcmp(mode, "markers")) run_marked_operators();
   for (int i = 2; i < argc; i++) {
     if (!strcmp(mode, "echo")) printf("%s%c", argv[i], 0);

@@ -1,6 +1,7 @@
 """The virtual phone, and an adb server of the tests' own to reach it through."""
 
 import os
+import re
 import socket
 import subprocess
 import time
@@ -10,6 +11,7 @@ from shlex import quote
 from tests.support.needs import CACHE, tool
 
 SCRIPT = Path(__file__).with_name("virtual-phone")
+_AS_ROOT = "/test/setpriv --reuid 0 --regid 0 --clear-groups sh -ec"
 
 
 def free_port():
@@ -47,8 +49,11 @@ class AdbServer(_Background):
         wait_until(self._listens, "the adb server")
         return self
 
+    def command(self, *arguments):
+        return [self._program, "-P", str(self.port), *map(str, arguments)]
+
     def adb(self, *arguments, check=True):
-        command = [self._program, "-P", str(self.port), *map(str, arguments)]
+        command = self.command(*arguments)
         options = {"capture_output": True, "text": True, "stdin": subprocess.DEVNULL}
         return subprocess.run(command, env=self._env, check=check, timeout=120, **options).stdout
 
@@ -63,6 +68,7 @@ class Phone(_Background):
         self.port = free_port()
         self.serial = f"127.0.0.1:{self.port}"
         self._console = folder / f"console-{self.port}.log"
+        self._boots = 1
 
     def __enter__(self):
         for name in ("qemu-system-aarch64", "cpio", "apt-get"):
@@ -72,8 +78,7 @@ class Phone(_Background):
             command = [SCRIPT, "run", str(self.port)]
             self.process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
         try:
-            wait_until(self._booted, "the phone to boot", 600)
-            self.connect()
+            self.await_boot()
         except BaseException:
             self.__exit__()
             raise
@@ -89,17 +94,36 @@ class Phone(_Background):
     def disconnect(self):
         self.server.adb("disconnect", self.serial)
 
+    def reboot(self):
+        """Returns while it is down; `await_boot` follows."""
+        self._boots += 1
+        command = self.server.command("-s", self.serial, "shell", f"{_AS_ROOT} 'sync; reboot -f'")
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+            wait_until(lambda: self._logged("Restarting system") == self._boots - 1, "a reboot")
+            self.disconnect()  # USB would tell at once, and TCP does not.
+
+    def await_boot(self):
+        wait_until(self._booted, "the phone to boot", 600)
+        self.connect()
+
+    def processes(self):
+        """The command lines of whatever profkit has started there."""
+        lines = self.shell("ps -Awo STAT,CMDLINE").splitlines()
+        return [line for line in lines if re.match(r"[^Z].*(profkit|perfetto |simpleperf)", line)]
+
     def shell(self, script):
         """Through the real adb client, so that it can be an oracle for profkit's."""
         return self.server.adb("-s", self.serial, "shell", script, check=False)
 
     def as_root(self, script):
-        become_root = "/test/setpriv --reuid 0 --regid 0 --clear-groups"
-        return self.server.adb("-s", self.serial, "shell", f"{become_root} sh -ec {quote(script)}")
+        return self.server.adb("-s", self.serial, "shell", f"{_AS_ROOT} {quote(script)}")
 
     def push(self, source, target):
         self.server.adb("-s", self.serial, "push", source, target)
 
     def _booted(self):
         assert self.process.poll() is None, self._console.read_text()
-        return "virtual-phone: ready" in self._console.read_text()
+        return self._logged("virtual-phone: ready") == self._boots
+
+    def _logged(self, text):
+        return self._console.read_text().count(text)
