@@ -14,6 +14,7 @@ import typer
 from profkit import __version__
 from profkit.cli import (
     ab,
+    accuracy,
     compare,
     dashboard,
     devices,
@@ -48,6 +49,7 @@ app.command()(report.report)
 app.command()(export.export)
 app.command()(compare.compare)
 app.command()(ab.ab)
+app.command()(accuracy.accuracy)
 app.add_typer(suite.app, name="suite")
 app.command()(dashboard.dashboard)
 app.command()(publish.publish)

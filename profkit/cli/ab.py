@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from profkit.capture.options import RecordOptions
+from profkit.cli.accuracy import Checking, checking
 from profkit.cli.compare import Judging, judging, show_comparison
 from profkit.cli.groups import option_groups
 from profkit.cli.model import running
@@ -22,11 +23,12 @@ SIDES = ("base", "new")
 PAGE = "comparison.html"
 
 
-@option_groups(judge=judging, options=recording, runner=running, view=viewing)
+@option_groups(judge=judging, accuracy=checking, options=recording, runner=running, view=viewing)
 def ab(
     base: Annotated[str, Option(metavar="COMMAND", help="A command in quotes, or a .pte model.")],
     new: Annotated[str, Option(metavar="COMMAND", help="What to compare with it.")],
     judge: Judging,
+    accuracy: Checking,
     options: RecordOptions,
     runner: RunnerOptions,
     view: "LoadOptions",
@@ -34,22 +36,28 @@ def ab(
     """Record two commands or models in turns on one device, and compare them.
 
     Each is launched once under the profilers, then 10 times without unless --launches says
-    otherwise. A regression exits with 1. The options of `model` apply to models.
+    otherwise. A regression exits with 1, and with --reference so do wrong outputs. The options of
+    `model` apply to models.
+
+    Example: profkit ab --base mv2.pte --new mv2-xnnpack.pte --reference base -d local
     """
+    from profkit.accuracy.checking import record_checked
     from profkit.cli.console import destination, say, shown_progress
     from profkit.cli.record import show_output
     from profkit.comparison.result import Comparison, Side
     from profkit.runs.folder import check_parent, new_folder
-    from profkit.workflow import raise_for_ending, record_runs
+    from profkit.workflow import raise_for_ending
 
     options = replace(options, launches=options.launches or DEFAULT_LAUNCHES)
     check_parent(options.output, SIDES, options.force)
+    if (check := accuracy.open(["base"])) and accuracy.reference == "base":
+        check = replace(check, against_first=True)
     with shown_progress() as progress:
         commands = [_command(text, runner, options, view, progress) for text in (base, new)]
         folder = options.output or new_folder("ab")
         subjects = [(command, folder / side) for command, side in zip(commands, SIDES, strict=True)]
         try:
-            recorded = record_runs(subjects, options, view, progress)
+            recorded = record_checked(subjects, check, options, view, progress)
         finally:
             if not options.output and not any(folder.iterdir()):
                 folder.rmdir()
@@ -58,7 +66,7 @@ def ab(
             show_output(run)
         raise_for_ending(run)
 
-    first, second = (Side(str(run.path), loaded.analysis) for run, loaded in recorded)
+    first, second = (Side.of(str(run.path), loaded) for run, loaded in recorded)
     comparison = Comparison([first], second, judge.rules)
     with destination(folder / PAGE) as file:
         file.write(comparison.render("html").encode(errors="replace"))

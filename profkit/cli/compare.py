@@ -1,7 +1,9 @@
-"""`profkit compare`, and the options and output that `profkit ab` shares with it."""
+"""`profkit compare`, and the options and output that other commands share with it."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -20,6 +22,21 @@ if TYPE_CHECKING:
 
 _DEFAULT_PAGE = Path("comparison.html")
 
+Threshold = Annotated[
+    Words,
+    Option(
+        metavar="[PATTERN=]LIMIT",
+        help="The change that matters: 3 (percent), 0.2ms, or load_time=10%,1ms. A PATTERN is a "
+        f"metric, a case or CASE:METRIC, with wildcards. Default: {DEFAULT_PERCENT}.",
+    ),
+]
+HigherIsBetter = Annotated[Words, Option(metavar="PATTERN", help="Besides rates and accuracies.")]
+Exact = Annotated[Words, Option(metavar="PATTERN", help="Metrics without noise, besides sizes.")]
+Format = Annotated[
+    ReportFormat | None,
+    Option(case_sensitive=False, help="Default: by the output file's suffix, else text."),
+]
+
 
 class Judging(NamedTuple):
     rules: Rules
@@ -28,23 +45,12 @@ class Judging(NamedTuple):
 
 
 def judging(
-    threshold: Annotated[
-        Words,
-        Option(
-            metavar="[PATTERN=]LIMIT",
-            help="The change that matters: 3 (percent), 0.2ms, or load_time=10%,1ms. A PATTERN is "
-            f"a metric, a case or CASE:METRIC, with wildcards. Default: {DEFAULT_PERCENT}.",
-        ),
-    ] = None,
+    threshold: Threshold = None,
     gate: Annotated[
         Words, Option(metavar="PATTERN", help="What decides the verdict. Default: latency.")
     ] = None,
-    higher_is_better: Annotated[
-        Words, Option(metavar="PATTERN", help="Besides rates and accuracies.")
-    ] = None,
-    exact: Annotated[
-        Words, Option(metavar="PATTERN", help="Metrics without noise, besides sizes.")
-    ] = None,
+    higher_is_better: HigherIsBetter = None,
+    exact: Exact = None,
     fail_on: Annotated[
         Words,
         Option(
@@ -58,10 +64,7 @@ def judging(
     backend: Annotated[
         Words, Option(metavar="NAME", help="For --policy tflite: each input's backend, in order.")
     ] = None,
-    format: Annotated[
-        ReportFormat | None,
-        Option(case_sensitive=False, help="Default: by the output file's suffix, else text."),
-    ] = None,
+    format: Format = None,
     top: Annotated[int, Option(min=1, metavar="N", help="Rows per text or Markdown table.")] = 10,
 ) -> Judging:
     """A group for `option_groups`."""
@@ -89,14 +92,17 @@ def compare(
         ),
     ] = None,
 ) -> None:
-    """Say whether NEW is slower than BASE, and why. A regression exits with 1."""
+    """Say whether NEW is slower than BASE, and why. A regression exits with 1.
+
+    Example: profkit compare traces/before traces/after -o comparison.html
+    """
     from profkit.cli.console import shown_progress
     from profkit.comparison.result import Comparison, Side
     from profkit.loading import load_inputs
 
     options = replace(view, filters=filters)
     with shown_progress(log=False) as progress:
-        *bases, new = (Side(str(p), load_inputs([p], options, progress).analysis) for p in inputs)
+        *bases, new = (Side.of(str(p), load_inputs([p], options, progress)) for p in inputs)
         progress.step("Comparing")
         comparison = Comparison(bases, new, judge.rules)
     show_comparison(comparison, judge, output)
@@ -104,19 +110,28 @@ def compare(
 
 def show_comparison(comparison: "Comparison", judge: Judging, output: Path | None = None) -> None:
     """Write to `output` or stdout, and exit with 1 if the gate fails."""
-    from profkit.cli.console import destination, show, warn_of
+    from profkit.cli.console import warn_of
 
-    format = judge.format or (ReportFormat.of(output) if output else ReportFormat.TEXT)
-    if format is ReportFormat.HTML:
-        output = output or _DEFAULT_PAGE
-    to_stdout = output is None or str(output) == "-"
-    # On a terminal the warnings would otherwise appear twice.
-    own_warnings = not (to_stdout and format is ReportFormat.TEXT and sys.stdout.isatty())
-    text = comparison.render(format, rows=judge.rows, warnings=own_warnings)
-    with destination(output) as file:
-        file.write(text.encode(errors="replace"))
-    if not to_stdout:
-        show(comparison.render(rows=judge.rows, warnings=False) + f"\nComparison: {output}\n")
+    write_result(partial(comparison.render, rows=judge.rows), judge.format, output, _DEFAULT_PAGE)
     warn_of(comparison.warnings)
     if not comparison.passed:
         raise typer.Exit(1)
+
+
+def write_result(
+    render: Callable[..., str], format: ReportFormat | None, output: Path | None, page: Path
+) -> None:
+    """To stdout; or to a file, `page` by default for HTML, and then as text to stdout too."""
+    from profkit.cli.console import destination, show
+
+    format = format or (ReportFormat.of(output) if output else ReportFormat.TEXT)
+    if format is ReportFormat.HTML:
+        output = output or page
+    to_stdout = output is None or str(output) == "-"
+    # On a terminal the warnings would otherwise appear twice.
+    own_warnings = not (to_stdout and format is ReportFormat.TEXT and sys.stdout.isatty())
+    text = render(format, warnings=own_warnings)
+    with destination(output) as file:
+        file.write(text.encode(errors="replace"))
+    if not to_stdout:
+        show(render(warnings=False) + f"\nComparison: {output}\n")

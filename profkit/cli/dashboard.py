@@ -3,8 +3,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from profkit.cli.compare import Exact, HigherIsBetter, Threshold
 from profkit.cli.options import Words, pairs
-from profkit.comparison.rules import DEFAULT_PERCENT, Rules
+from profkit.comparison.rules import Rules
 from profkit.errors import InputError
 
 _NAMED_DAMAGED = 5
@@ -22,19 +23,9 @@ def dashboard(
         "dashboard.html"
     ),
     title: Annotated[str, Option(metavar="TEXT", help="The page's heading.")] = "Dashboard",
-    threshold: Annotated[
-        Words,
-        Option(
-            metavar="[PATTERN=]LIMIT",
-            help=f"The smallest step to mark, as for `compare`. Default: {DEFAULT_PERCENT}.",
-        ),
-    ] = None,
-    higher_is_better: Annotated[
-        Words, Option(metavar="METRIC", help="Besides rates and accuracies.")
-    ] = None,
-    exact: Annotated[
-        Words, Option(metavar="PATTERN", help="Metrics without noise, besides sizes.")
-    ] = None,
+    threshold: Threshold = None,
+    higher_is_better: HigherIsBetter = None,
+    exact: Exact = None,
     link_map: Annotated[
         Words, Option(metavar="OLD=NEW", help="Link to the reports published at OLD under NEW.")
     ] = None,

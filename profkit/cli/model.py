@@ -3,9 +3,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from profkit.capture.options import RecordOptions
+from profkit.cli.accuracy import Checking, checking
 from profkit.cli.groups import option_groups
 from profkit.cli.options import Paths, Words, fetched, recording, viewing
 from profkit.microbench.options import RunnerOptions, check_model, thread_counts
@@ -61,12 +62,13 @@ def running(
     )
 
 
-@option_groups(runner=running, options=recording, view=viewing)
+@option_groups(runner=running, accuracy=checking, options=recording, view=viewing)
 def model(
     models: Annotated[
         list[Path], Argument(metavar="MODEL.pte...", parser=fetched, help="Several make a sweep.")
     ],
     runner: RunnerOptions,
+    accuracy: Checking,
     options: RecordOptions,
     view: "LoadOptions",
     inputs: Annotated[
@@ -84,16 +86,21 @@ def model(
     ] = None,
     threads: Threads = None,
 ) -> None:
-    """Build the ExecuTorch runner for the device, and record a model with it."""
+    """Build the ExecuTorch runner for the device, and record a model with it.
+
+    With --reference, outputs that are wrong exit with 1.
+
+    Example: profkit model mv2-xnnpack.pte --reference mv2.pte -d local
+    """
     from profkit.microbench.bench import Point
 
     for path in models:
         check_model(path)
     runner = replace(runner, method=method, inputs=inputs or [], data=data or [])
-    counts = thread_counts(threads or [])
+    counts, check = thread_counts(threads or []), accuracy.open()
     distinct = len({path.name for path in models}) == len(models)
     points = [
-        Point(path, count, {"model": path.name if distinct else str(path)})
+        Point(path, count, {"model": path.name if distinct else str(path)}, check=check)
         for path in dict.fromkeys(models)
         for count in counts
     ]
@@ -131,6 +138,10 @@ def record_points(
     if count == 1:
         show_run(run, report)
         raise_for_ending(run)
+        accurate = not report.accuracy or report.accuracy.passed
     else:
         show(f"\n{as_text({}, [sweep.table()], [])}\nChart: {sweep.folder / PAGE}\n")
         sweep.raise_for_failures()
+        accurate = sweep.is_accurate
+    if not accurate:
+        raise Exit(1)

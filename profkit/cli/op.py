@@ -1,8 +1,10 @@
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from profkit.capture.options import RecordOptions
+from profkit.cli.accuracy import Checking, checking
 from profkit.cli.groups import option_groups
 from profkit.cli.model import Threads, record_points, running
 from profkit.cli.options import Words, recording, viewing
@@ -14,13 +16,16 @@ if TYPE_CHECKING:
     from profkit.microbench.bench import Point
     from profkit.progress import Progress
 
+_OWN_REFERENCES = ("eager", "portable")
 
-@option_groups(runner=running, options=recording, view=viewing)
+
+@option_groups(runner=running, accuracy=checking, options=recording, view=viewing)
 def op(
     expression: Annotated[
         str, Argument(help="Python for a function or module: torch.mm, 'nn.Linear(256, 64)'.")
     ],
     runner: RunnerOptions,
+    accuracy: Checking,
     options: RecordOptions,
     view: "LoadOptions",
     inputs: Annotated[
@@ -45,15 +50,27 @@ def op(
 
     Several shapes, dtypes, backends or thread counts make a sweep with a chart. Exporting needs
     profkit's `export` extra.
+
+    Example: profkit op torch.softmax --input 64x1000 --kwarg dim=-1 --reference eager -d local
     """
-    from profkit.microbench.export import check_exporter, export_points
+    from profkit.microbench.export import check_exporter, export_points, own_reference
 
     operations = parse_operations(expression, inputs or [], kwarg or [], dtype or [], backend or [])
     counts = thread_counts(threads or [])
+    asked = accuracy.open(_OWN_REFERENCES)
     check_exporter()
 
     def make_points(progress: "Progress") -> list["Point"]:
-        return [point for each in operations for point in export_points(each, counts, progress)]
+        points = []
+        for operation in operations:
+            check = asked
+            if check and accuracy.reference in _OWN_REFERENCES:
+                reference = own_reference(accuracy.reference, operation, progress)
+                check = replace(check, reference=reference)
+            if check and "bfloat16" in operation.dtypes:  # Its outputs are saved as float32.
+                check = replace(check, tolerances=check.tolerances.assuming("bfloat16"))
+            points += export_points(operation, counts, check, progress)
+        return points
 
     title = " ".join([expression, *(kwarg or [])])
     record_points(title, len(operations) * len(counts), make_points, runner, options, view)

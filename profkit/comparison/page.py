@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from profkit.analysis.names import short_name
 from profkit.comparison.functions import PairedSamples
-from profkit.comparison.summary import headline, metric_tables, worst_first
+from profkit.comparison.summary import findings, headline, metric_tables, worst_first
 from profkit.comparison.verdicts import Change
 from profkit.report.html.document import document
 from profkit.report.html.metrics import MAX_PLOTTED
@@ -22,15 +22,14 @@ def render(comparison: "Comparison") -> str:
 
 
 def _page_data(comparison: "Comparison", title: str) -> Data:
-    word, sentences = headline(comparison)
     data = comparison.to_dict()
     shared = ("verdict", "operators", "operator_types", "functions", "scales", "warnings")
     for function in data["functions"]:
         function["short"] = short_name(function["name"])
     return {key: data[key] for key in shared} | {
         "title": title,
-        "word": word,
-        "sentences": sentences,
+        "word": headline(comparison)[0],
+        "findings": [each._asdict() for each in findings(comparison)],
         # As pairs, because a script's objects reorder keys that look like numbers.
         "sides": [
             [side.name, list(side.analysis.profile.about.items())]

@@ -5,10 +5,11 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from profkit.analysis.analyzed import Analysis
 from profkit.comparison import cautions, tflite, verdicts
+from profkit.comparison.accuracy import accuracy_section
 from profkit.comparison.data import comparison_data
 from profkit.comparison.functions import PairedSamples
 from profkit.comparison.operators import rank_operators
@@ -18,13 +19,23 @@ from profkit.comparison.section import Section
 from profkit.comparison.series import launch_metrics, renamed_case
 from profkit.comparison.summary import DEFAULT_ROWS, as_summary, tflite_section
 from profkit.errors import InputError, one_of
+from profkit.loading import Loaded
 from profkit.model.profile import Notice
 from profkit.report.formats import ReportFormat
+from profkit.report.report import Report
+
+if TYPE_CHECKING:
+    from profkit.accuracy.result import Accuracy
 
 
 class Side(NamedTuple):
     name: str  # For people: a path, or a command.
     analysis: Analysis
+    accuracy: "Accuracy | None" = None
+
+    @staticmethod
+    def of(name: str, loaded: Loaded) -> "Side":
+        return Side(name, loaded.analysis, Report(loaded).accuracy)
 
 
 class Comparison:
@@ -47,6 +58,9 @@ class Comparison:
             raise InputError("give one base and one new input. Only --policy tflite takes more.")
         else:
             self.changes = verdicts.judge(self._metrics[0], self._metrics[1], self.rules)
+        if new.accuracy:
+            checks = [side.accuracy for side in references]
+            self.sections.append(accuracy_section(checks, new.accuracy, self.rules.policy))
         self.operators, self.operator_types = rank_operators(self.base.analysis, new.analysis)
         self.samples = PairedSamples.of(self.base.analysis, new.analysis)
         self.functions = self.samples.ranking() if self.samples else Ranking()
@@ -54,15 +68,27 @@ class Comparison:
     @property
     def verdict(self) -> Verdict:
         """One of "regressed", "improved", "unchanged" and "inconclusive"."""
-        own = self._tflite.verdict if self._tflite else verdicts.overall(self.changes)
-        return Verdict.overall([own, *(each.verdict for each in self.sections if each.verdict)])
+        others = (each.verdict for each in self.sections if each.verdict)
+        return Verdict.overall([self.speed_verdict, *others])
+
+    @property
+    def speed_verdict(self) -> Verdict:
+        """That of the metrics alone, whatever another check has found."""
+        return self._tflite.verdict if self._tflite else verdicts.overall(self.changes)
+
+    @property
+    def speed_word(self) -> str:
+        return self._tflite.result if self._tflite else self.speed_verdict
 
     @property
     def result(self) -> tflite.Result | None:
         """Under the tflite policy: "PASS", "PASS_WITH_WARNING" or "FAIL"."""
-        if self._tflite and self.verdict is Verdict.REGRESSED:
+        if not self._tflite:
+            return None
+        if self.verdict is Verdict.REGRESSED:
             return tflite.Result.FAIL
-        return self._tflite.result if self._tflite else None
+        others = (each.result for each in self.sections if each.result)
+        return tflite.Result.worst([self._tflite.result, *others])
 
     @property
     def failures(self) -> list[FailOn]:
@@ -129,6 +155,10 @@ class Comparison:
         for metrics in self._metrics if self._tflite else ():
             yield from tflite.approximations(metrics)
         yield from cautions.weak_evidence(self.changes)
+        yield from (notice for section in self.sections for notice in section.warnings)
+        if self.base.accuracy and not self.new.accuracy:
+            message = "Only the base had its accuracy checked. Record with --reference to check."
+            yield Notice("unchecked-accuracy", message)
         for pattern in self.rules.unused_patterns([change.key for change in self.changes]):
             message = f"{pattern!r} matches no case or metric, so its rule has no effect."
             yield Notice("unused-rule", message)

@@ -7,9 +7,12 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from profkit.accuracy.tolerances import OF_LABELS
 from profkit.errors import InputError, one_of
 
 DEFAULT_PERCENT = 5
+OK = "ok"
+"""The metric in which TFLite's accuracy benchmark says how a model's checks went: 0 is good."""
 Words = str | Iterable[str] | None
 
 _LIMIT = re.compile(r"(\d+\.?\d*(?:e-?\d{1,2})?|\.\d+) *(\S*)")
@@ -149,7 +152,8 @@ class Rules:
 
     def is_exact(self, key: Key, unit: str) -> bool:
         """Whether the metric has no noise, so that one value a side settles it."""
-        return key.matches(*self.exact) or (unit == "bytes" and key.name.endswith("size"))
+        known = key.name in (OK, *OF_LABELS) or (unit == "bytes" and key.name.endswith("size"))
+        return known or key.matches(*self.exact)
 
     def unused_patterns(self, keys: Sequence[Key]) -> list[str]:
         patterns = [*(each.pattern for each in self.thresholds if each.pattern), *self.gate]

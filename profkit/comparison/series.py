@@ -6,6 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from profkit.accuracy.tolerances import OF_LABELS
 from profkit.analysis.analyzed import Analysis
 from profkit.comparison.rules import Key
 from profkit.comparison.statistics import Floats
@@ -77,6 +78,9 @@ def launch_metrics(analysis: Analysis) -> list[Metric]:
     # A latency that comes from a trace's spans belongs to no launch's own report.
     known = {(metric.case, metric.name) for metric in metrics}
     metrics = [m for m in analysis.metrics if (m.case, m.name) not in known] + metrics
+    # Accuracy is measured once, and kept with the first launch even if that was profiled.
+    first = profile.launches[0].metrics if profile.launches else ()
+    metrics += [m for m in first if m.name in OF_LABELS and m not in metrics]
     if any(notice.code == "benchmark-failed" for notice in profile.warnings):
         cases = dict.fromkeys(metric.case for metric in metrics if metric.name == LATENCY)
         error = "the benchmark did not finish"

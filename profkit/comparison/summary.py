@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from profkit.analysis.names import short_name
 from profkit.comparison.ranking import Cause, Ranking, Scale
-from profkit.comparison.rules import Threshold, Verdict
+from profkit.comparison.rules import OK, Threshold, Verdict
 from profkit.comparison.section import Section
 from profkit.comparison.series import Status
 from profkit.comparison.tflite import Outcome
@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 
 DEFAULT_ROWS = 10
 _WORST_FIRST = list(Verdict)[::-1]
+
+
+class Finding(NamedTuple):
+    title: str
+    word: str
+    sentences: list[str]
 
 
 def as_summary(
@@ -51,6 +57,22 @@ def as_summary(
 
 def headline(comparison: "Comparison") -> tuple[str, list[str]]:
     """The verdict, and the few sentences that explain it."""
+    first, *others = parts = findings(comparison)
+    labelled = [" ".join([f"{each.title}: {each.word}.", *each.sentences]) for each in parts]
+    return comparison.result or comparison.verdict, labelled if others else first.sentences
+
+
+def findings(comparison: "Comparison") -> list[Finding]:
+    """The verdict on speed, and beside it those of any other checks."""
+    others = [
+        Finding(section.key.capitalize(), word, list(section.sentences))
+        for section in comparison.sections
+        if (word := section.word or section.verdict)
+    ]
+    return [Finding("Speed", comparison.speed_word, _speed_sentences(comparison)), *others]
+
+
+def _speed_sentences(comparison: "Comparison") -> list[str]:
     gating = worst_first([change for change in comparison.changes if change.gates])
     sentences = []
     if len(gating) > 1 and not comparison.result:
@@ -60,9 +82,8 @@ def headline(comparison: "Comparison") -> tuple[str, list[str]]:
         sentences.append(_sentence(gating[0]))
     else:
         sentences.append("There is no metric to judge.")
-    if comparison.verdict in (Verdict.REGRESSED, Verdict.IMPROVED) or not gating:
+    if comparison.speed_verdict in (Verdict.REGRESSED, Verdict.IMPROVED) or not gating:
         sentences += _largest_changes(comparison)
-    sentences += [f"{s.verdict.capitalize()}: {s.key}." for s in comparison.sections if s.verdict]
     others = (c.key.name for c in comparison.changes if not c.gates and _word(c) == "regressed")
     if names := ", ".join(dict.fromkeys(others)):
         sentences.append(f"Regressed, but outside the gate: {names}.")
@@ -70,7 +91,7 @@ def headline(comparison: "Comparison") -> tuple[str, list[str]]:
         each for each in comparison.failures if each.value != comparison.verdict
     ):
         sentences.append(f"The gate fails on: {reasons}.")
-    return comparison.result or comparison.verdict, sentences
+    return sentences
 
 
 def metric_tables(comparison: "Comparison", rows: int | None = None) -> Iterator[Table]:
@@ -118,6 +139,8 @@ def _word(change: Change) -> str:
 
 def _sentence(change: Change) -> str:
     subject = f"{change.key.name} of {change.key.case}"
+    if change.key.name == OK and change.result and change.new is not None:
+        return f"The model {change.key.case} {'fails' if change.new else 'passes'} its own checks."
     if change.delta is None:
         return f"The {subject}: {change.reason.rstrip('.')}."
     values = f"{quantity(change.base, change.unit)} to {quantity(change.new, change.unit)}"
@@ -131,7 +154,7 @@ def _sentence(change: Change) -> str:
 
 def _largest_changes(comparison: "Comparison") -> Iterator[str]:
     """In the direction of the verdict, if there is one."""
-    sign = -1 if comparison.verdict is Verdict.IMPROVED else 1
+    sign = -1 if comparison.speed_verdict is Verdict.IMPROVED else 1
     for kind, ranking in (("operator", comparison.operators), ("function", comparison.functions)):
         if cause := next((each for each in ranking.causes if each.delta * sign > 0), None):
             name = short_name(cause.name) if kind == "function" else cause.name

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profkit.comparison.rules import Rules, Verdict
+from profkit.comparison.rules import OK, Rules, Verdict
 from profkit.comparison.series import Pair, Status, pair_up
 from profkit.comparison.verdicts import Change
 from profkit.errors import InputError
@@ -71,33 +71,43 @@ def apply(references: Sequence[Candidate], target: Candidate, rules: Rules) -> O
     for reference in references:
         strict = len({reference.backend, target.backend} - {""}) <= 1
         pairs = pair_up(_with_startup(reference.metrics), _with_startup(target.metrics))
-        models: dict[str, list[Result]] = {}
+        models: dict[str, list[Change]] = {}
         for pair in pairs:
             outcome.changes.append(change := _judge(pair, reference.name, rules))
             if change.gates:
-                models.setdefault(pair.key.case, []).append(Result(change.result))
+                models.setdefault(pair.key.case, []).append(change)
         outcome.summaries.extend(
-            Summary(model, reference.name, strict, _summarize(results, strict))
-            for model, results in models.items()
+            Summary(model, reference.name, strict, _summarize(changes, strict))
+            for model, changes in models.items()
         )
     if not outcome.summaries:
         raise InputError(
-            "the tflite policy judges latency and start-up overhead, and the inputs hold neither. "
-            "Give a benchmark's results, or leave out --policy."
+            "the tflite policy judges latency or accuracy, and the inputs hold neither. Give a "
+            "benchmark's results, or leave out --policy."
         )
     outcome.changes.sort(key=lambda change: not change.gates)
     return outcome
 
 
-def _summarize(results: Sequence[Result], strict: bool) -> Result:
-    """Another backend may trade start-up for latency, so it fails only by losing at both."""
-    return Result.worst(results) if strict or len(set(results)) == 1 else Result.PASS_WITH_WARNING
+def accuracy_result(reference_good: bool, target_good: bool) -> Result:
+    """To be wrong where the reference is wrong too is no regression."""
+    if target_good:
+        return Result.PASS
+    return Result.FAIL if reference_good else Result.PASS_WITH_WARNING
+
+
+def _summarize(changes: Sequence[Change], strict: bool) -> Result:
+    """Another backend may trade start-up for latency, and neither for accuracy."""
+    speed = {Result(change.result) for change in changes if change.key.name != OK}
+    accuracy = {Result(change.result) for change in changes if change.key.name == OK}
+    traded = not strict and len(speed) > 1
+    return Result.worst(accuracy | ({Result.PASS_WITH_WARNING} if traded else speed))
 
 
 def _judge(pair: Pair, reference: str, rules: Rules) -> Change:
     threshold = rules.threshold(pair.key, pair.unit)
     change = Change(pair.key, pair.unit, pair.status, threshold, basis="average")
-    change.gates = pair.key.name in (LATENCY, STARTUP_OVERHEAD)
+    change.gates = pair.key.name in (LATENCY, STARTUP_OVERHEAD, OK)
     change.higher_is_better = rules.is_better_higher(pair.key, pair.unit)
     change.reference, change.reason = reference, pair.why_not_compared
     if pair.base and not pair.base.error:
@@ -110,6 +120,9 @@ def _judge(pair: Pair, reference: str, rules: Rules) -> Change:
     delta, limit = change.delta or 0, change.limit
     if not change.gates:
         change.result = NOT_JUDGED
+    elif pair.key.name == OK and pair.status is Status.COMPARED:
+        change.result = accuracy_result(not change.base, not change.new)
+        change.verdict = Verdict.REGRESSED if change.result is Result.FAIL else Verdict.UNCHANGED
     elif pair.status is not Status.COMPARED or delta > limit:
         change.result, change.verdict = Result.FAIL, Verdict.REGRESSED
     else:

@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 
 from profkit.comparison import statistics
-from profkit.comparison.rules import FailOn, Key, Rules, Threshold, Verdict
+from profkit.comparison.rules import OK, FailOn, Key, Rules, Threshold, Verdict
 from profkit.comparison.series import LARGEST, Pair, Series, Status, pair_up
 from profkit.comparison.statistics import ALPHA, Floats
 from profkit.errors import InputError
@@ -113,8 +113,8 @@ def _gating(keys: Sequence[Key], rules: Rules) -> set[Key]:
             known = ", ".join(dict.fromkeys(key.name for key in keys)) or "none"
             raise InputError(f"--gate matches no case or metric. The metrics are: {known}.")
         return chosen
-    timed = {key.case for key in keys if key.name == LATENCY}
-    main = {key for key in keys if key.name == LATENCY or key.case not in timed}
+    judged = {key.case for key in keys if key.name in (LATENCY, OK)}
+    main = {key for key in keys if key.name in (LATENCY, OK) or key.case not in judged}
     return named | ({key for key in main if key.name not in _ONE_OFF} or main)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
+from profkit.accuracy.saved import load_check
 from profkit.analysis.analyzed import Analysis
 from profkit.comparison.series import LARGEST, launch_metrics
 from profkit.dashboard.labels import labels_of
@@ -51,6 +52,8 @@ def summarize(run: Run, analysis: Analysis) -> Summary:
     cautions = {notice.code for notice in analysis.profile.warnings} & set(_CAUTIONS)
     if all(launch.profiled for launch in manifest.launches):
         cautions.add("timed-under-profilers")
+    if (accuracy := load_check(run)) and not accuracy.passed:
+        cautions.add("wrong-outputs")
     return Summary(
         labels=labels_of(manifest, analysis),
         serial=manifest.device.serial,

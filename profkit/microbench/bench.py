@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from profkit.accuracy.checking import Check, record_checked
 from profkit.capture.connect import connect
 from profkit.capture.options import RecordOptions
 from profkit.loading import LoadOptions
@@ -12,7 +13,6 @@ from profkit.microbench.options import RunnerOptions
 from profkit.progress import Progress
 from profkit.report.report import Report
 from profkit.runs.folder import Run, new_folder
-from profkit.workflow import record_run
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Point:
     settings: dict[str, str] = field(default_factory=dict)  # What may set it apart in a sweep.
     flops: int = 0  # Per inference; 0 is unknown.
     note: str = ""
+    check: Check | None = None
 
 
 class Bench:
@@ -51,10 +52,14 @@ class Bench:
     def record(self, point: Point, output: Path | None = None) -> tuple[Run, Report]:
         """As with `record_run`, a run that ended badly is returned too."""
         options = replace(self.options, output=output or self.folder(point.model.stem))
+        subjects = [(self.command(point), options.output)]
         try:
-            return record_run(self.command(point), options, self._view, self.progress)
+            [(run, loaded)] = record_checked(
+                subjects, point.check, options, self._view, self.progress
+            )
         except BaseException:
             if options.output and not self.options.output:
                 with suppress(OSError):
                     options.output.rmdir()  # Only if nothing was recorded.
             raise
+        return run, Report(loaded)

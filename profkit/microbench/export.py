@@ -6,10 +6,13 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
+from profkit.accuracy.checking import Check
+from profkit.accuracy.references import Eager, Forward, Model, Reference
 from profkit.cache import cached
 from profkit.errors import InputError
 from profkit.microbench.bench import Point
@@ -58,7 +61,7 @@ def export(operation: Operation, progress: Progress) -> Exported:
 
 
 def export_points(
-    operation: Operation, threads: Sequence[int | None], progress: Progress
+    operation: Operation, threads: Sequence[int | None], check: Check | None, progress: Progress
 ) -> list[Point]:
     model, flops, delegated = export(operation, progress)
     refused = operation.backend != "portable" and not delegated
@@ -69,7 +72,26 @@ def export_points(
             "`:const` to their --input."
         )
     settings = {"shapes": operation.shapes, "dtype": operation.dtypes, "backend": operation.backend}
-    return [Point(model, n, settings, flops, "not delegated" if refused else "") for n in threads]
+    note = "not delegated" if refused else ""
+    return [Point(model, n, settings, flops, note, check) for n in threads]
+
+
+def own_reference(kind: str, operation: Operation, progress: Progress) -> Reference:
+    """The same operation with the same weights, in eager PyTorch or else undelegated."""
+    if kind == "portable":
+        undelegated = export(operation._replace(backend="portable"), progress)
+        return Model("the undelegated model", undelegated.model)
+
+    @cache
+    @_quietly()
+    def load() -> Forward:
+        from profkit.microbench.eager import on_arrays
+        from profkit.microbench.lowering import OneOperation
+
+        module = OneOperation(operation)
+        return on_arrays(module, [tensor.dtype for tensor in module.example])
+
+    return Eager("eager PyTorch", load)
 
 
 @contextmanager

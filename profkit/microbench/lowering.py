@@ -1,10 +1,9 @@
-"""From an Operation to an ExecuTorch program. The only module that imports torch."""
+"""From an Operation to an ExecuTorch program. It imports torch."""
 
 # torch is optional, and without it Module is Any.
 # mypy: disable-error-code="import-not-found, import-untyped, misc"
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from profkit.errors import InputError
 from profkit.microbench.operation import Operand, Operation
+from profkit.microbench.tools import failing_as
 
 _NAMES = {"torch": torch, "nn": torch.nn, "F": torch.nn.functional}
 
@@ -48,11 +48,11 @@ class OneOperation(torch.nn.Module):
 
 def lower(operation: Operation) -> Lowered:
     subject = f"{operation.expression} on {operation.shapes} ({operation.dtypes})"
-    with _failing_as(f"PyTorch cannot run {subject}", "Check the shapes, dtypes and --kwarg."):
+    with failing_as(f"PyTorch cannot run {subject}", "Check the shapes, dtypes and --kwarg."):
         module = OneOperation(operation)
         with torch.no_grad(), FlopCounterMode(display=False) as counter:
             module(*module.example)
-    with _failing_as(f"ExecuTorch cannot export {subject}", "Try another dtype or backend."):
+    with failing_as(f"ExecuTorch cannot export {subject}", "Try another dtype or backend."):
         partitioners = [XnnpackPartitioner()] if operation.backend == "xnnpack" else []
         exported = torch.export.export(module, module.example)
         program = to_edge_transform_and_lower(exported, partitioner=partitioners).to_executorch()
@@ -74,7 +74,7 @@ def _function(operation: Operation) -> Callable[..., Any]:
 
 
 def _evaluate(python: str) -> Any:
-    with _failing_as(f"cannot evaluate {python}", "It is Python, with torch, nn and F imported."):
+    with failing_as(f"cannot evaluate {python}", "It is Python, with torch, nn and F imported."):
         return eval(python, dict(_NAMES))
 
 
@@ -84,15 +84,3 @@ def _tensor(operand: Operand) -> torch.Tensor:
     values = torch.rand(operand.shape)
     tensor = (values * 2 - 1 if dtype.is_floating_point else values.round()).to(dtype)
     return tensor.to(memory_format=torch.channels_last) if operand.channels_last else tensor
-
-
-@contextmanager
-def _failing_as(failure: str, advice: str) -> Iterator[None]:
-    """Turns whatever the exporter or the user's code raises into one line."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-        raise InputError(f"{failure}: {reason}. {advice}") from error

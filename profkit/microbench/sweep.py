@@ -36,6 +36,8 @@ class Result:
     gflops: float | None = None
     peak_memory: float | None = None
     slowest: str = ""  # The operator with the most self time.
+    accuracy: str = ""  # "passed", "failed" or "measured", if it was checked.
+    top1_accuracy: float | None = None
 
 
 @dataclass
@@ -61,18 +63,25 @@ class Sweep:
         (self.folder / PAGE).write_text(page, "utf-8")
 
     def table(self) -> Table:
-        headings = [">Median", ">Fastest", ">p95", ">GFLOP/s", ">Inferences", "Note"]
+        headings = [">Median", ">Fastest", ">p95", ">GFLOP/s", ">Inferences"]
+        headings += ["Accuracy", ">Top-1", "Note"]
         rows = [
             [
                 *(str(result.settings[axis]) for axis in self.axes),
                 *(quantity(ns, "ns") for ns in (result.median_ns, result.min_ns, result.p95_ns)),
                 quantity(result.gflops, "count"),
                 f"{result.inferences:,}",
+                result.accuracy,
+                "" if result.top1_accuracy is None else f"{result.top1_accuracy:.1%}",
                 result.error or result.note,
             ]
             for result in self.results
         ]
         return Table(self.title, [*map(str.capitalize, self.axes), *headings], rows)
+
+    @property
+    def is_accurate(self) -> bool:
+        return all(result.accuracy != "failed" for result in self.results)
 
     def raise_for_failures(self) -> None:
         if failed := [result for result in self.results if result.error]:
@@ -129,12 +138,17 @@ def _described(setting: str, value: str | int) -> str:
 
 
 def _measure(bench: Bench, point: Point, folder: Path, result: Result) -> Result:
-    run, report = bench.record(point, folder / result.run)
+    try:
+        run, report = bench.record(point, folder / result.run)
+    except BenchmarkError as error:  # In the launch that checks its accuracy.
+        return replace(result, error=str(error))
     try:
         raise_for_ending(run)
     except BenchmarkError:
         reason = last_line(run.text(STDERR))
         return replace(result, error=": ".join(filter(None, [run.manifest.ending.failure, reason])))
+    if accuracy := report.accuracy:
+        result = replace(result, accuracy=accuracy.word, top1_accuracy=accuracy.top1)
     return _with_figures(result, report, point.flops)
 
 

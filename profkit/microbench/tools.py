@@ -1,7 +1,8 @@
-"""Running a build tool on the host."""
+"""Running a build tool, or the user's Python, on the host."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from profkit.errors import InputError
@@ -17,3 +18,15 @@ def run_tool(command: Sequence[str | Path], failure: str) -> None:
     if done.returncode:
         lines = done.stdout.decode("utf-8", "replace").splitlines()
         raise InputError("\n".join([failure, *lines[-_LINES_SHOWN:]]))
+
+
+@contextmanager
+def failing_as(failure: str, advice: str) -> Iterator[None]:
+    """Turns whatever the exporter or the user's code raises into one line."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise InputError(f"{failure}: {reason}. {advice}") from error

@@ -2,9 +2,10 @@
 
 import json
 import os
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from profkit.errors import one_of
 from profkit.loading import Loaded
@@ -13,6 +14,9 @@ from profkit.report.data import report_data
 from profkit.report.formats import ExportFormat, ReportFormat
 from profkit.report.summary import DEFAULT_ROWS, summary_tables
 from profkit.report.tables import as_markdown, as_text
+
+if TYPE_CHECKING:
+    from profkit.accuracy.result import Accuracy
 
 
 class Report:
@@ -37,9 +41,19 @@ class Report:
         """Each has a `code` and a `message`."""
         return list(self._loaded.analysis.profile.warnings)
 
+    @cached_property
+    def accuracy(self) -> "Accuracy | None":
+        """The check that was made of its outputs, if this is one run and it had one."""
+        if self.path is None:
+            return None
+        from profkit.accuracy.saved import load_check
+
+        return load_check(self._loaded.runs[0])
+
     def to_dict(self) -> dict[str, Any]:
         """What `profkit report --format json` prints."""
-        return report_data(self._loaded.analysis)
+        checked = {"accuracy": self.accuracy.to_dict()} if self.accuracy else {}
+        return report_data(self._loaded.analysis) | checked
 
     def render(
         self, format: str = "text", *, rows: int = DEFAULT_ROWS, warnings: bool = True
@@ -52,11 +66,12 @@ class Report:
             case ReportFormat.HTML:
                 from profkit.report.html import render
 
-                return render(analysis, self._loaded.listings)
+                return render(analysis, self._loaded.listings, self.accuracy)
             case chosen:
                 write = as_text if chosen is ReportFormat.TEXT else as_markdown
                 tables = summary_tables(analysis, rows)
-                return write(analysis.profile.about, tables, self.warnings if warnings else [])
+                text = write(analysis.profile.about, tables, self.warnings if warnings else [])
+                return f"{text}\n{self.accuracy.render(chosen)}" if self.accuracy else text
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a report. Without a format, the suffix decides, and HTML is the default."""

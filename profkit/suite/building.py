@@ -10,6 +10,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from profkit.accuracy.checking import Check
+from profkit.accuracy.dataset import Dataset
+from profkit.accuracy.references import open_reference, split_name
+from profkit.accuracy.tolerances import Tolerances
 from profkit.cache import cached
 from profkit.capture.options import RecordOptions
 from profkit.errors import InputError
@@ -18,7 +22,7 @@ from profkit.progress import Progress
 from profkit.runs.remote import fetch
 from profkit.runs.remote.storage import file_hash
 from profkit.suite.cases import Case
-from profkit.suite.commands import Commands, commands_of
+from profkit.suite.commands import Commands, commands_of, located
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Built:
     options: RecordOptions
     fingerprint: str  # Changes with anything that would make it another measurement.
     size: int  # Of the model as the benchmark loads it.
+    check: Check | None
 
 
 class Builder:
@@ -39,6 +44,7 @@ class Builder:
             cache(_version),
             cache(self._get),
         )
+        self._reference, self._dataset = cache(open_reference), cache(Dataset.open)
         self._failures: dict[str, InputError] = {}
 
     def build(self, case: Case) -> Built:
@@ -46,11 +52,39 @@ class Builder:
         model = self._compile(case, commands) if commands.compile else Path(commands.model)
         commands = commands_of(case, str(model), self._fetch)
         options = commands.options
-        contents = self._contents(commands.benchmark, [model, *options.push])
-        fingerprint = hashlib.sha256(repr((commands.benchmark, options, contents)).encode())
+        check, check_files = self._check(case)
+        contents = self._contents(commands.benchmark, [model, *options.push, *check_files])
+        checked = [case.model.reference, check.tolerances] if check else []
+        settings = (commands.benchmark, options, contents, *checked)
+        fingerprint = hashlib.sha256(repr(settings).encode())
         size = sum(path.stat().st_size for path in _files([model]))
         options = replace(options, labels={**options.labels, "model_bytes": str(size)})
-        return Built(commands.benchmark, options, fingerprint.hexdigest(), size)
+        return Built(commands.benchmark, options, fingerprint.hexdigest(), size, check)
+
+    def _check(self, case: Case) -> tuple[Check | None, list[Path]]:
+        """The check of its accuracy, and the files that this rests on."""
+        model, files = case.model, []
+
+        def local(source: str) -> Path:
+            files.append(Path(self._fetch(located(source, case.folder), None)))
+            return files[-1]
+
+        if not (model.reference or model.dataset):
+            return None, []
+        file, name = split_name(model.reference or "")
+        words = (word for layer in case.layers.values() for word in layer.tolerances)
+        check = Check(
+            self._reference(local(file), name) if file else None,
+            self._dataset(local(model.dataset)) if model.dataset else None,
+            Tolerances.parse(words),
+        )
+        # A variant's tolerance reaches every model, also those that have only labels.
+        if not check.reference:
+            check = replace(check, tolerances=Tolerances(limits=check.tolerances.label_limits))
+        elif model.precision != "fp32":  # The default, which says nothing.
+            check = replace(check, tolerances=check.tolerances.assuming(model.precision))
+        check.validate(has_reference=bool(check.reference))
+        return check, files
 
     def _get(self, source: str, sha256: str | None) -> str:
         return str(fetch(source, sha256, self._progress))

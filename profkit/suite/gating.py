@@ -46,7 +46,7 @@ class Baseline:
 
     def _compare(self, case: Outcome, folder: Path, view: LoadOptions) -> Judgement:
         base, new = (
-            Side(name, load_inputs([root / CASES / case.id], view, Progress()).analysis)
+            Side.of(name, load_inputs([root / CASES / case.id], view, Progress()))
             for name, root in ((f"baseline of {case.id}", self.folder), (case.id, folder))
         )
         comparison = Comparison([base], new, case.gate.rules())
@@ -54,7 +54,7 @@ class Baseline:
         comparison.save(folder / COMPARISONS / f"{case.id}.html")
         worst = worst_first(comparison.changes)
         return Judgement(
-            verdict=comparison.verdict,
+            verdict=comparison.speed_verdict,
             change=worst[0].fraction(worst[0].delta) if worst else None,
             explanation=" ".join(headline(comparison)[1]),
             failures=comparison.failures,

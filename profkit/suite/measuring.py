@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+from profkit.accuracy.checking import record_checked
+from profkit.accuracy.saved import load_check
 from profkit.capture.device import last_line
 from profkit.comparison.series import launch_metrics
 from profkit.errors import BenchmarkError, DeviceError, InputError
@@ -18,7 +20,7 @@ from profkit.runs.folder import STDERR
 from profkit.suite.building import Built
 from profkit.suite.phones import Phone
 from profkit.suite.result import Figure, Outcome, Status
-from profkit.workflow import raise_for_ending, record_runs
+from profkit.workflow import raise_for_ending
 
 
 def measure(
@@ -33,11 +35,13 @@ def measure(
     outcome = planned.model_copy(
         update={"device": phone.info, "status": Status.FAILED, "message": ""}
     )
-    started = time.monotonic()
+    started, last_words = time.monotonic(), ""
     shutil.rmtree(run_folder, ignore_errors=True)
     try:
         options = replace(built.options, device=phone.info.serial)
-        ((run, loaded),) = record_runs([(built.command, run_folder)], options, view, progress)
+        subjects = [(built.command, run_folder)]
+        ((run, loaded),) = record_checked(subjects, built.check, options, view, progress)
+        last_words = last_line(run.last_output(STDERR))
         outcome.warnings = sorted({notice.code for notice in loaded.analysis.profile.warnings})
         raise_for_ending(run)
         metrics = launch_metrics(loaded.analysis)
@@ -45,8 +49,9 @@ def measure(
         outcome.message = next((f"{m.case}: {m.error}" for m in metrics if m.error), "")
         if not outcome.message:
             outcome.status, outcome.figures = Status.MEASURED, _figures(metrics)
+            outcome.accuracy = load_check(run)
     except BenchmarkError as error:
-        outcome.message = f"{_without_path(error)}\n{last_line(run.last_output(STDERR))}".strip()
+        outcome.message = f"{_without_path(error)}\n{last_words}".strip()
     except DeviceError as error:
         outcome.status, outcome.message = Status.DEVICE_ERROR, _without_path(error)
     except (InputError, OSError) as error:

@@ -42,8 +42,8 @@ def junit(result: Result) -> str:
 
 
 def _problem(case: Outcome) -> tuple[str, str] | None:
-    if case.judgement and case.fails_gate:
-        return "failure", case.judgement.explanation
+    if case.fails_gate:
+        return "failure", case.explanation
     if case.status is Status.SKIPPED:
         return "skipped", case.message
     return ("error", case.message) if case.status in _BROKEN else None

@@ -10,6 +10,8 @@ from statistics import geometric_mean, median
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from profkit import __version__
+from profkit.accuracy.result import Accuracy
+from profkit.accuracy.summary import sentences
 from profkit.comparison.rules import FailOn, Verdict
 from profkit.errors import BenchmarkError, DeviceError, InputError
 from profkit.model.profile import LATENCY
@@ -58,7 +60,7 @@ class Figure(BaseModel):
 
 
 class Judgement(BaseModel):
-    verdict: Verdict | None = None  # None if the baseline has nothing to hold it against.
+    verdict: Verdict | None = None  # On speed. None if the baseline has nothing to compare.
     change: FiniteFloat | None = None  # Of the worst metric that gates, as a fraction.
     explanation: str = ""
     failures: list[FailOn] = []  # What fails the gate.
@@ -76,6 +78,7 @@ class Outcome(BaseModel):
     device: DeviceInfo | None = None
     figures: list[Figure] = []
     warnings: list[str] = []  # The codes of those in its report.
+    accuracy: Accuracy | None = None
     judgement: Judgement | None = None
 
     @property
@@ -86,7 +89,21 @@ class Outcome(BaseModel):
 
     @property
     def fails_gate(self) -> bool:
-        return bool(self.judgement and self.judgement.failures)
+        wrong = self._unjudged_problems and FailOn.NEVER not in self.gate.fail_on
+        return bool(wrong or (self.judgement and self.judgement.failures))
+
+    @property
+    def explanation(self) -> str:
+        """Of its judgement, and of any failure of accuracy."""
+        judged = [self.judgement.explanation] if self.judgement else []
+        return " ".join([*judged, *self._unjudged_problems])
+
+    @property
+    def _unjudged_problems(self) -> list[str]:
+        """Accuracy gates without a baseline too. With one, the comparison has weighed it."""
+        if not self.accuracy or self.accuracy.passed or (self.judgement and self.judgement.verdict):
+            return []
+        return ["Accuracy: failed.", *sentences(self.accuracy)]
 
 
 class Result(BaseModel):

@@ -1,27 +1,32 @@
 """What a suite file may hold. Each field's docstring becomes its help in the JSON Schema."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from profkit.accuracy.tolerances import Tolerances
 from profkit.capture.options import DEFAULT_FREQUENCY, DEFAULT_TIMEOUT, CallGraph, Profiler
-from profkit.comparison.rules import FailOn, Rules, Threshold
+from profkit.comparison.rules import FailOn, Policy, Rules, Threshold
 from profkit.errors import InputError
 from profkit.suite.names import unknown
 
 FORMAT_VERSION = 1
 
 
-def _check_threshold(text: str) -> str:
-    try:
-        Threshold.parse(text)
-    except InputError as error:
-        raise ValueError(str(error)) from None
-    return text
+def _readable_by(parse: Callable[[str], object]) -> AfterValidator:
+    def check(text: str) -> str:
+        try:
+            parse(text)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        return text
+
+    return AfterValidator(check)
 
 
-Thresholds = list[Annotated[str, AfterValidator(_check_threshold)]]
+Thresholds = list[Annotated[str, _readable_by(Threshold.parse)]]
 
 
 class Table(BaseModel):
@@ -64,6 +69,8 @@ class Layer(Table):
     """For presets and `only` to choose by."""
     thresholds: Thresholds = []
     """As in `gate`, and overriding it."""
+    tolerances: list[Annotated[str, _readable_by(Tolerances.parse)]] = []
+    """For the check of a model's outputs, in the words of --tolerance."""
     cores: str | None = None
     """big, little, prime, or numbers such as 4-7."""
     binary: str | None = None
@@ -109,6 +116,10 @@ class Model(Layer):
     precision: str = "fp32"
     inputs: list[str] = []
     """A word that holds {inputs} is repeated for each."""
+    reference: str | None = None
+    """What its outputs must agree with: a .pte, FILE.py:NAME, or stored outputs."""
+    dataset: str | None = None
+    """A folder of inputs to check it on. With labels, they give its top-1 accuracy."""
 
 
 class Variant(Layer):
@@ -175,9 +186,10 @@ class Gate(Table):
     """What decides the verdict. Default: latency."""
     fail_on: list[FailOn] = []
     """What fails the gate besides a regression."""
+    policy: Policy = Policy.PROFKIT
 
     def rules(self) -> Rules:
-        return Rules.parse(self.thresholds, self.metrics, fail_on=self.fail_on)
+        return Rules.parse(self.thresholds, self.metrics, fail_on=self.fail_on, policy=self.policy)
 
 
 class Suite(Table):

@@ -53,16 +53,20 @@ def as_summary(result: Result, markdown: bool) -> str:
             _word(case),
             quantity(case.latency, "ns"),
             "" if (change := _change(case)) is None else f"{change:+.1%}",
+            _accuracy(case) or "",
+            "" if (top1 := _top1(case)) is None else f"{top1:.1%}",
             quantity(case.size, "bytes"),
             _remark(case)[:_LONGEST_MESSAGE] if markdown else "",
         ]
         for case in shown
     ]
     rest = f"{len(cases) - len(shown):,} more are in {PAGE}." if len(shown) < len(cases) else ""
-    headings = ["case", "result", ">latency", ">change", ">size", "note"]
+    headings = ["case", "result", ">latency", ">change", "accuracy", ">top-1", ">size", "note"]
     tables = [Table("Cases", headings, rows, rest)] if rows else []
     counts = ", ".join(f"{n:,} {word}" for word, n in Counter(map(_word, cases)).items())
     title = f"{result.name}: {counts or 'no case in this part'}"
+    if wrong := sum(_accuracy(case) == "failed" for case in cases):
+        title += f"; {wrong:,} with wrong outputs"
     if not markdown:
         gate = [f"{c.id}: {_remark(c)}" for c in cases if c.fails_gate]
         blocks = [
@@ -77,19 +81,26 @@ def as_summary(result: Result, markdown: bool) -> str:
 
 def _about(result: Result) -> dict[str, str]:
     judged = [case.judgement for case in result.cases if case.judgement]
-    gate = "failed" if any(each.failures for each in judged) else "passed"
+    checked = sum(case.accuracy.gates for case in result.cases if case.accuracy)
+    gate = "failed" if any(case.fails_gate for case in result.cases) else "passed"
     compared = sum(each.verdict is not None for each in judged)
+    bases = [f"{compared} of {len(judged)} cases compared"] if result.baseline else []
+    bases += [f"{checked:,} checked for accuracy"] if checked else []
     facts = {
         "Commit": result.git_commit[:12],
         "Baseline": result.baseline,
-        "Gate": result.baseline and f"{gate}; {compared} of {len(judged)} cases compared",
+        "Gate": "; ".join([gate, *bases]) if bases else "",
     }
     return {name: value for name, value in facts.items() if value}
 
 
 def _worst_first(result: Result) -> list[Outcome]:
     own = (case for case in result.cases if case.status is not Status.ELSEWHERE)
-    return sorted(own, key=lambda case: _WORST_FIRST.index(_word(case)))
+
+    def rank(case: Outcome) -> int:
+        return _WORST_FIRST.index(Verdict.REGRESSED if _accuracy(case) == "failed" else _word(case))
+
+    return sorted(own, key=rank)
 
 
 def _word(case: Outcome) -> Status | Verdict:
@@ -100,10 +111,17 @@ def _change(case: Outcome) -> float | None:
     return case.judgement.change if case.judgement else None
 
 
+def _accuracy(case: Outcome) -> str | None:
+    return case.accuracy.word if case.accuracy and case.accuracy.gates else None
+
+
+def _top1(case: Outcome) -> float | None:
+    return case.accuracy.top1 if case.accuracy else None
+
+
 def _remark(case: Outcome) -> str:
-    if case.judgement and (case.fails_gate or _word(case) is not Verdict.UNCHANGED):
-        return case.judgement.explanation
-    return case.message
+    notable = case.fails_gate or _accuracy(case) == "failed" or _word(case) is not Verdict.UNCHANGED
+    return (case.explanation if notable else "") or case.message
 
 
 def _page(result: Result, folder: Path) -> dict[str, Any]:
@@ -119,6 +137,8 @@ def _page(result: Result, folder: Path) -> dict[str, Any]:
             "phone": case.device and f"{case.device.name} ({case.device.serial})",
             "latency": case.latency,
             "change": _change(case),
+            "accuracy": _accuracy(case),
+            "top1": _top1(case),
             "size": case.size,
             "memory": max((x.median for x in case.figures if x.name == PEAK_MEMORY), default=None),
             "warnings": case.warnings,

@@ -8,6 +8,7 @@
 #include <profkit.h>
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 
 #include "options.h"
@@ -55,6 +56,12 @@ void log_problem(et_timestamp_t, et_pal_log_level_t level, const char*, const ch
   if (level == kError || level == kFatal) fprintf(stderr, "ExecuTorch: %s\n", message);
 }
 
+void save(const char* kind, size_t index, const Array& array) {
+  const char* results = getenv("PROFKIT_RESULTS");
+  std::string folder = results && *results ? results : ".";
+  write_npy(folder + "/" + kind + "-" + std::to_string(index) + ".npy", array);
+}
+
 class Model {
  public:
   explicit Model(const Options& options) : options_(options), module_(options.model, options.data) {
@@ -81,11 +88,30 @@ class Model {
   }
 
   void save_inputs() const {
-    for (size_t i = 0; i < inputs_.size(); i++) save("input", i, inputs_[i]);
+    for (size_t i = 0; i < inputs_.size(); i++)
+      if (std::optional<Array> array = to_array(inputs_[i])) save("input", i, *array);
   }
 
-  void save_outputs() const {
-    for (size_t i = 0; i < method_->outputs_size(); i++) save("output", i, method_->get_output(i));
+  // By position, as those that are neither tensors nor numbers are left out.
+  std::map<size_t, Array> outputs() const {
+    std::map<size_t, Array> arrays;
+    for (size_t i = 0; i < method_->outputs_size(); i++)
+      if (std::optional<Array> array = to_array(method_->get_output(i))) arrays[i] = *array;
+    return arrays;
+  }
+
+  // Replaces each tensor input by the next array of its file.
+  void take_example(std::vector<NpyReader>& files, const std::string& name) {
+    if (files.size() != tensors_.size())
+      throw std::runtime_error(name + " has " + std::to_string(files.size()) +
+                               " tensors, but the model's tensor inputs number " +
+                               std::to_string(tensors_.size()) + ".");
+    for (size_t i = 0, number = 0; i < inputs_.size(); i++) {
+      if (!inputs_[i].isTensor()) continue;
+      et::TensorInfo info = method_->method_meta().input_tensor_meta(i).get();
+      tensors_[number] = to_tensor(files[number].next(), name, info);
+      inputs_[i] = *tensors_[number++];
+    }
   }
 
  private:
@@ -117,7 +143,8 @@ class Model {
       size_t number = tensors_.size();
       bool given = number < options_.inputs.size();
       std::string name = given ? options_.inputs[number] : "a random input";
-      Array array = given ? read_npy(name) : random_array(info, options_.seed << 32 | number);
+      Array array =
+          given ? NpyReader(name).next() : random_array(info, options_.seed << 32 | number);
       tensors_.push_back(to_tensor(std::move(array), name, info));
       inputs_.emplace_back(*tensors_.back());
       resized |= tensors_.back()->nbytes() != info.nbytes();
@@ -140,13 +167,6 @@ class Model {
     }
   }
 
-  static void save(const char* kind, size_t index, const et::EValue& value) {
-    const char* results = getenv("PROFKIT_RESULTS");
-    std::string folder = results && *results ? results : ".";
-    if (std::optional<Array> array = to_array(value))
-      write_npy(folder + "/" + kind + "-" + std::to_string(index) + ".npy", *array);
-  }
-
   const Options& options_;
   SpanTracer tracer_;
   Module module_;
@@ -165,7 +185,8 @@ std::vector<uint64_t> measure(Model& model, const Options& options) {
     uint64_t latency = model.infer(label);
     if (std::exchange(first, false)) {
       profkit_metric(PROFKIT_FIRST_INFERENCE, "ns", latency);
-      if (options.save_outputs) model.save_outputs();
+      if (options.save_outputs)
+        for (const auto& [index, array] : model.outputs()) save("output", index, array);
     }
     return latency;
   };
@@ -179,6 +200,29 @@ std::vector<uint64_t> measure(Model& model, const Options& options) {
   return latencies;
 }
 
+void evaluate(Model& model, const Options& options) {
+  Label label("example", PROFKIT_OTHER);
+  std::vector<NpyReader> files(options.examples.begin(), options.examples.end());
+  std::map<size_t, Array> stacks;
+  int32_t count = 0;
+  while (!files.front().at_end()) {
+    std::string name = "example " + std::to_string(++count);
+    model.take_example(files, name);
+    model.infer(label);
+    for (const auto& [index, array] : model.outputs()) {
+      Array& stack = stacks.try_emplace(index, Array{array.dtype, array.shape, {}}).first->second;
+      if (array.shape != stack.shape)
+        throw std::runtime_error(name + " gives a " + to_string(array.shape) + " output, and " +
+                                 "the first gave " + to_string(stack.shape) + ". Pad the inputs.");
+      stack.bytes.insert(stack.bytes.end(), array.bytes.begin(), array.bytes.end());
+    }
+  }
+  for (auto& [index, stack] : stacks) {
+    stack.shape.insert(stack.shape.begin(), count);
+    save("output", index, stack);
+  }
+}
+
 void run(const Options& options) {
   et::register_pal(et::PalImpl::create(log_problem, __FILE__));
   et::runtime_init();
@@ -188,6 +232,7 @@ void run(const Options& options) {
   pool->_unsafe_reset_threadpool(options.threads);
 
   Model model(options);
+  if (!options.examples.empty()) return evaluate(model, options);
   std::vector<uint64_t> latencies = measure(model, options);
   profkit_report_peak_memory();
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <fstream>
 #include <numeric>
 #include <stdexcept>
 
@@ -67,15 +66,18 @@ std::string to_string(const Shape& shape) {
   return shape.empty() ? "scalar" : text;
 }
 
-Array read_npy(const std::string& path) {
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  if (!file) throw std::runtime_error("cannot read " + path + ": " + strerror(errno) + ".");
-  uint64_t size = file.tellg();
-  file.seekg(0);
+NpyReader::NpyReader(const std::string& path)
+    : path_(path), file_(path, std::ios::binary | std::ios::ate) {
+  if (!file_) throw std::runtime_error("cannot read " + path + ": " + strerror(errno) + ".");
+  size_ = file_.tellg();
+  file_.seekg(0);
+}
+
+Array NpyReader::next() {
   try {
-    return parse(file, size);
+    return parse(file_, size_);
   } catch (const std::logic_error&) {
-    throw std::runtime_error(path + " is not a whole .npy file of little-endian numbers. " +
+    throw std::runtime_error(path_ + " is not a whole .npy file of little-endian numbers. " +
                              "Write one with numpy.save.");
   }
 }

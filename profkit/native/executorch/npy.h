@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,20 @@ struct Array {
   std::vector<uint8_t> bytes;  // In row-major order.
 };
 
-// Both throw std::runtime_error.
-Array read_npy(const std::string& path);
+// The arrays of a file, to which numpy.save may have added one after another. Reading and writing
+// throw std::runtime_error.
+class NpyReader {
+ public:
+  explicit NpyReader(const std::string& path);
+  bool at_end() { return file_.peek() == EOF; }
+  Array next();
+
+ private:
+  std::string path_;
+  std::ifstream file_;
+  uint64_t size_;
+};
+
 void write_npy(const std::string& path, const Array& array);
 
 // Reorders elements between row-major order and `order`, which lists dimensions outermost first.

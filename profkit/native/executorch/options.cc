@@ -21,11 +21,14 @@ constexpr char kUsage[] = R"(usage: profkit_executorch MODEL.pte [OPTIONS]
   --min-time SECONDS  and for at least this long (2, or 0 with --iterations)
   --no-operators      leave the event tracer off
   --save-outputs      write the first inference's input-N.npy and output-N.npy
-                      in $PROFKIT_RESULTS, or else here)";
+                      in $PROFKIT_RESULTS, or else here
+  --examples FILE.npy  measure nothing: run once on each of the arrays that are saved end to end in
+                      FILE, and write the outputs, stacked, there too. One for each tensor input.)";
 
 constexpr option kFlags[] = {{"data", required_argument, nullptr, 'd'},
                              {"method", required_argument, nullptr, 'm'},
                              {"input", required_argument, nullptr, 'i'},
+                             {"examples", required_argument, nullptr, 'e'},
                              {"seed", required_argument, nullptr, 's'},
                              {"threads", required_argument, nullptr, 't'},
                              {"warmup", required_argument, nullptr, 'w'},
@@ -57,6 +60,7 @@ Options parse_options(int argc, char** argv) {
       case 'd': options.data.push_back(optarg); break;
       case 'm': options.method = optarg; break;
       case 'i': options.inputs.push_back(optarg); break;
+      case 'e': options.examples.push_back(optarg); break;
       case 's': options.seed = number(name, 0, UINT32_MAX); break;
       case 't': options.threads = number(name, 1, 1024); break;
       case 'w': options.warmup = number(name, 0, UINT32_MAX); break;

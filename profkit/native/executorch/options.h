@@ -12,6 +12,7 @@ struct Options {
   std::vector<std::string> data;
   std::string method = "forward";
   std::vector<std::string> inputs;
+  std::vector<std::string> examples;
   uint64_t seed = 0;
   uint32_t threads = 0;  // 0 leaves it to ExecuTorch.
   uint64_t warmup = 3;

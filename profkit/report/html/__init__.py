@@ -4,14 +4,24 @@ The modules here turn an analysis into columns of numbers; the scripts in `asset
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from profkit.analysis.analyzed import Analysis
 from profkit.model.listing import Listing
 from profkit.report.html.document import document
+from profkit.report.html.packing import Data
 from profkit.report.html.page import page_data, page_title
 
+if TYPE_CHECKING:
+    from profkit.accuracy.result import Accuracy
 
-def render(analysis: Analysis, listings: Sequence[Listing] = ()) -> str:
+
+def render(
+    analysis: Analysis, listings: Sequence[Listing] = (), accuracy: "Accuracy | None" = None
+) -> str:
+    def data() -> Data:
+        return page_data(analysis, listings) | {"accuracy": accuracy and accuracy.page_data()}
+
     charts = bool(analysis.breakdown.operators or analysis.metrics)
     title = page_title(analysis.profile)
-    return document(title, "report/main.js", lambda: page_data(analysis, listings), charts=charts)
+    return document(title, "report/main.js", data, charts=charts)

@@ -187,5 +187,5 @@ def test_another_check_joins_the_verdict_and_every_output():
     comparison.sections.append(Section("accuracy", {"mse": 0.5}, [table], Verdict.REGRESSED))
     assert (comparison.verdict, comparison.passed) == ("regressed", False)
     assert comparison.to_dict()["accuracy"] == {"mse": 0.5}
-    assert "Regressed: accuracy." in comparison.render()
+    assert "Accuracy: regressed." in comparison.render()
     assert "logits" in comparison.render("markdown").partition("<details>")[0]

@@ -84,3 +84,24 @@ def test_startup_overhead_is_worked_out_from_averages(load, overhead):
 def test_inputs_with_nothing_to_judge_do_not_pass():
     with pytest.raises(InputError, match="hold neither"):
         result(candidate(None, None), candidate(None, None))
+
+
+def checked(ok, backend="gpu", speed=()):
+    own = [Metric("model", "ok", "", (ok,)), Metric("model", "mse", "", (0.1 + ok,))]
+    return tflite.Candidate("", backend, [*own, *speed])
+
+
+@pytest.mark.parametrize(
+    ("reference", "target", "expected"),
+    [(0, 0, "PASS"), (1, 0, "PASS"), (1, 1, "PASS_WITH_WARNING"), (0, 1, "FAIL")],
+)
+def test_accuracy_goes_by_ok_alone(reference, target, expected):
+    outcome = tflite.apply([checked(reference, "xnnpack")], checked(target), Rules.parse("500"))
+    assert [change.result for change in outcome.changes] == [expected, "N/A"]
+    assert outcome.result == expected
+
+
+def test_no_speed_makes_up_for_wrong_outputs():
+    reference = checked(0, "xnnpack", candidate(100).metrics)
+    assert result(reference, checked(1, "gpu", candidate(10).metrics)) == "FAIL"
+    assert result(reference, candidate(10)) == "FAIL"  # Its check never finished.

@@ -2,6 +2,7 @@ import { button, card, fill, h } from "../lib/dom.js";
 import { count, duration, plural, withUnit } from "../lib/format.js";
 import { state } from "../lib/state.js";
 import { Table } from "../lib/table.js";
+import { tableCard, verdictCards } from "../lib/verdicts.js";
 import { warningsCard } from "../lib/warnings.js";
 import { showCallers } from "./function-actions.js";
 import { functionColumn, weightColumns } from "./function-columns.js";
@@ -13,6 +14,7 @@ import { legend, previewFlame } from "./sample-flame.js";
 import { currentEvent, functionTimes, isFolded, selection } from "./selection.js";
 
 const TOP = 8;
+const { accuracy } = profile;
 const sampled = profile.events.length > 0;
 
 export const overview = { id: "overview", title: "Overview", available: true, create };
@@ -29,7 +31,8 @@ function create() {
   const element = h(
     ".stack",
     figures.element,
-    warningsCard(profile.warnings),
+    accuracy && [verdictCards([accuracy.verdict]), accuracy.tables.map(tableCard)],
+    warningsCard([...profile.warnings, ...(accuracy?.warnings ?? [])]),
     cases.element,
     latency.element,
     h(

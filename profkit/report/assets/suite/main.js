@@ -1,7 +1,7 @@
 // A suite's index: what became of each case, worst first, with links to its pages.
 
 import { card, fill, h, menu } from "../lib/dom.js";
-import { count, duration, plural, quantity } from "../lib/format.js";
+import { count, duration, percent, plural, quantity } from "../lib/format.js";
 import { pageData } from "../lib/packed.js";
 import { startPage } from "../lib/shell.js";
 import { state } from "../lib/state.js";
@@ -42,6 +42,13 @@ const columns = [
   { title: "Latency", unit: "ns", optional: true, value: (each) => each.latency, format: duration },
   { title: "Change", optional: true, value: (each) => each.change, format: signed },
   {
+    title: "Accuracy",
+    optional: true,
+    value: (each) => each.accuracy,
+    cell: (each) => inked(each.accuracy),
+  },
+  { title: "Top-1", optional: true, value: (each) => each.top1, format: percent },
+  {
     title: "Peak memory",
     unit: "bytes",
     kind: "minor",
@@ -77,12 +84,19 @@ function totals() {
     const number = cases.filter((each) => each.word === word).length;
     return h(".card", h(".muted", word), inked(word, count(number)));
   });
-  return h(".figures", cards);
+  const wrong = cases.filter((each) => each.accuracy === "failed").length;
+  return h(
+    ".figures",
+    cards,
+    wrong && h(".card", h(".muted", "wrong outputs"), inked("failed", count(wrong))),
+  );
 }
 
 /** In full, since a table's cell shows only the start of a compiler's complaint. */
 function problems() {
-  const serious = cases.filter((each) => INKS.get(each.word) === "--error");
+  const serious = cases.filter(
+    (each) => INKS.get(each.word) === "--error" || each.accuracy === "failed",
+  );
   const items = [
     ...notes.map((note) => h("li", note)),
     ...[...Map.groupBy(serious, (each) => each.remark)].map(([remark, [first, ...others]]) =>

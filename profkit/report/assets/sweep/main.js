@@ -2,7 +2,7 @@
 
 import { Chart, axisTitle, plain } from "../lib/chart.js";
 import { card, fill, h, segments, toggle } from "../lib/dom.js";
-import { count, digits, duration, plural, quantity, scaleFor } from "../lib/format.js";
+import { count, digits, duration, percent, plural, quantity, scaleFor } from "../lib/format.js";
 import { pageData } from "../lib/packed.js";
 import { startPage } from "../lib/shell.js";
 import { state } from "../lib/state.js";
@@ -74,6 +74,13 @@ const columns = [
   time("Fastest", "min_ns"),
   time("p95", "p95_ns"),
   { title: "GFLOP/s", optional: true, value: (point) => point.gflops, format: digits },
+  {
+    title: "Accuracy",
+    optional: true,
+    value: (point) => point.accuracy,
+    cell: (point) => (point.accuracy === "failed" ? h("strong.error", "failed") : point.accuracy),
+  },
+  { title: "Top-1", optional: true, value: (point) => point.top1_accuracy, format: percent },
   { title: "Peak memory", unit: "bytes", value: (point) => point.peak_memory, format: (value) => quantity(value, "bytes") },
   { title: "Inferences", value: (point) => point.inferences, format: count },
   {

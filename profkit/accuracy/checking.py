@@ -1,0 +1,173 @@
+"""Checking a recorded command's outputs, in a launch of their own that disturbs no timing."""
+
+import mmap
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from profkit.accuracy.dataset import Dataset
+from profkit.accuracy.judging import judge
+from profkit.accuracy.outputs import Outputs, read_outputs
+from profkit.accuracy.references import Eager, Model, Reference
+from profkit.accuracy.result import Accuracy
+from profkit.accuracy.saved import save_check
+from profkit.accuracy.tensors import Tensor
+from profkit.accuracy.tolerances import Tolerances
+from profkit.capture.device import last_line
+from profkit.capture.options import Profiler, RecordOptions
+from profkit.capture.recording import capture
+from profkit.errors import BenchmarkError, DeviceError, InputError, ProfkitError
+from profkit.loading import Loaded, LoadOptions
+from profkit.microbench.tools import failing_as
+from profkit.progress import Progress
+from profkit.runs import remote
+from profkit.runs.folder import STDERR, Run
+from profkit.workflow import finish_run, record_runs
+
+_RUNNER_MARK = b"usage: profkit_executorch"
+_ONCE = ("--save-outputs", "--no-operators", "--warmup=0", "--iterations=1", "--min-time=0")
+
+
+@dataclass(frozen=True)
+class Check:
+    reference: Reference | None = None
+    dataset: Dataset | None = None
+    tolerances: Tolerances = Tolerances()  # noqa: RUF009 - it is frozen.
+    against_first: bool = False  # Of several commands, the first is the others' reference.
+
+    def validate(self, has_reference: bool) -> None:
+        labelled = self.dataset and self.dataset.labels
+        if self.tolerances.label_limits and not labelled:
+            raise InputError("a limit on top-1 or top-5 accuracy needs a dataset with labels.")
+        if self.tolerances.needs_reference and not has_reference:
+            raise InputError("a tolerance needs a reference to hold the outputs to. Give one.")
+        if self.dataset and not (labelled or has_reference):
+            raise InputError(f"{self.dataset.name} has no labels, so it needs a reference.")
+
+
+def record_checked(
+    subjects: Sequence[tuple[Sequence[str], Path | None]],
+    check: Check | None,
+    options: RecordOptions,
+    view: LoadOptions,
+    progress: Progress,
+) -> list[tuple[Run, Loaded]]:
+    """As `record_runs`. If the runs end well, each is then checked, and keeps the result."""
+    if check is None:
+        return record_runs(subjects, options, view, progress)
+    publish = options.publish and remote.check_destination(options.publish)
+    recorded = record_runs(subjects, replace(options, publish=None), view, progress)
+    runs = [run for run, _ in recorded]
+    if any(run.manifest.ending.interrupted for run in runs):
+        return recorded
+    if all(run.manifest.complete and not run.manifest.ending.failure for run in runs):
+        with tempfile.TemporaryDirectory() as scratch:
+            _Checker(check, options, view, Path(scratch), progress).check(runs)
+        recorded = [(run, finish_run(run, view, progress)) for run in runs]
+    for run, loaded in recorded if publish else ():
+        loaded.url = remote.publish(run.path, str(publish), progress)
+        progress.note(f"published {loaded.url}")
+    return recorded
+
+
+class _Checker:
+    def __init__(
+        self,
+        check: Check,
+        options: RecordOptions,
+        view: LoadOptions,
+        scratch: Path,
+        progress: Progress,
+    ) -> None:
+        self._check, self._view, self._scratch, self._progress = check, view, scratch, progress
+        self._options = replace(
+            options,
+            force=True,
+            profiler=Profiler.NONE,
+            perfetto_config=None,
+            simpleperf=None,
+            runtime_profiling=False,
+            launches=0,
+            cool_timeout=0,
+        )
+
+    def check(self, runs: Sequence[Run]) -> None:
+        reference = self._check.reference
+        for run in runs:
+            try:
+                outputs = self._launch(run.manifest.command, run.path.name)
+                accuracy = self._judge(reference, outputs, run.manifest.command)
+            except ProfkitError as error:
+                kept = f"What was captured is in {run.path}."
+                raise type(error)(f"cannot check the accuracy: {error} {kept}", run.path) from error
+            save_check(run, accuracy, outputs)
+            if self._check.against_first:
+                reference = reference or outputs
+
+    def _judge(self, reference: Reference | None, new: Outputs, command: Sequence[str]) -> Accuracy:
+        tolerances = self._check.tolerances
+        if isinstance(reference, Model):
+            reference = self._launch(_with_model(command, reference.path), reference.name)
+        elif isinstance(reference, Eager):
+            reference = self._compute(reference, new)
+        elif reference is None:
+            tolerances = Tolerances(limits=tolerances.label_limits)
+        return judge(reference, new, tolerances, self._check.dataset)
+
+    def _launch(self, command: Sequence[str], name: str) -> Outputs:
+        """profkit's runner is told what to do. Any other benchmark saves its outputs by itself."""
+        self._progress.step(f"Getting the outputs of {name}")
+        dataset, is_runner = self._check.dataset, _is_runner(Path(command[0]))
+        if dataset and not is_runner:
+            raise InputError("only profkit's ExecuTorch runner can be given a dataset.")
+        examples = [f"--examples={path}" for path in dataset.pack(self._scratch)] if dataset else []
+        subject = [*command, *(_ONCE if is_runner else ()), *examples], self._scratch / "run"
+        (run,) = capture([subject], self._options, self._view.elf_paths(), Progress())
+        if run.manifest.ending.interrupted:
+            raise KeyboardInterrupt
+        if run.manifest.device_error:
+            raise DeviceError(run.manifest.device_error)
+        if failure := run.manifest.ending.failure:
+            raise BenchmarkError(f"{name} {failure}. {last_line(run.text(STDERR))}".strip())
+        outputs = read_outputs(run.path, name=name)
+        if not dataset:
+            return outputs
+        return Outputs(name, {key: _as_batch(each) for key, each in outputs.tensors.items()})
+
+    def _compute(self, reference: Eager, new: Outputs) -> Outputs:
+        self._progress.step(f"Getting the outputs of {reference.name}")
+        dataset = self._check.dataset
+        if not (dataset or new.inputs):
+            raise InputError(f"the benchmark saved no input-0.npy to give to {reference.name}.")
+        forward = reference.load()
+        with failing_as(f"{reference.name} failed", "It must take what the model takes."):
+            if dataset:
+                columns = zip(*map(forward, dataset.examples()), strict=True)
+                tensors = [_as_batch(np.stack(column)) for column in columns]
+            else:
+                tensors = forward(list(new.inputs.values()))
+        return Outputs(reference.name, {f"output-{n}": each for n, each in enumerate(tensors)})
+
+
+def _as_batch(stacked: Tensor) -> Tensor:
+    """The outputs of N batches of one are those of one batch of N."""
+    return stacked[:, 0] if stacked.ndim > 1 and stacked.shape[1] == 1 else stacked
+
+
+def _with_model(command: Sequence[str], model: Path) -> list[str]:
+    for place, word in enumerate(command):
+        if word.lower().endswith(".pte"):
+            flag = word[: word.index("=") + 1] if word.startswith("-") and "=" in word else ""
+            return [*command[:place], f"{flag}{model}", *command[place + 1 :]]
+    raise InputError(f"the command names no .pte for {model.name} to take the place of.")
+
+
+def _is_runner(program: Path) -> bool:
+    """By its content, since one that is built elsewhere may have any name."""
+    if not program.is_file() or not program.stat().st_size:
+        return False
+    with program.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(_RUNNER_MARK) >= 0

@@ -1,0 +1,78 @@
+"""Checks of benchmarks that save their own outputs. These are scripts, so that times are exact."""
+
+import json
+
+import numpy as np
+import pytest
+
+from profkit import load
+from profkit.comparison.result import Comparison, Side
+from profkit.comparison.rules import Rules
+from profkit.loading import LoadOptions, load_inputs
+from profkit.progress import Progress
+from tests.support.cli import profkit
+from tests.support.suites import reporting
+
+SIDES = {"right": (2000, 1.0), "wrong": (1000, 2.0)}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Holds an `ab` of a benchmark that is right, and one that is twice as fast and wrong."""
+    folder = tmp_path_factory.mktemp("checking")
+    for name, (nanoseconds, value) in SIDES.items():
+        np.save(folder / f"{name}.npy", np.full(4, value))
+        saving = f'cp {name}.npy "$PROFKIT_RESULTS/output-0.npy"\n'
+        (folder / f"{name}.sh").write_text(saving + reporting(nanoseconds))
+    sides = ["--base", "sh right.sh", "--new", "sh wrong.sh", "--reference", "right.npy"]
+    options = ["-d", "local", "--profiler", "none", "--launches", "1", "--publish", "store"]
+    profkit("ab", *sides, *options, "-o", ".", status=1, cwd=folder)
+    return folder
+
+
+def compared(*runs, **words):
+    base, new = (Side.of("", load_inputs([run], LoadOptions(), Progress())) for run in runs)
+    return Comparison([base], new, Rules.parse(**words))
+
+
+def test_wrong_outputs_fail_however_fast_and_each_verdict_is_told(folder):
+    text = profkit("compare", "base", "new", status=1, cwd=folder).stdout
+
+    assert text.startswith("Verdict: regressed\nSpeed: improved.")
+    assert "Accuracy: failed. output-0: 4 of 4 values are outside the tolerance" in text
+    assert compared(folder / "new", folder / "base").to_dict()["accuracy"]["verdict"] == "unchanged"
+    assert compared(folder / "base", folder / "new", fail_on="never").passed
+
+
+def test_to_be_wrong_on_both_sides_fails_except_under_the_tflite_policy(folder):
+    right, wrong = folder / "base", folder / "new"
+
+    assert not compared(wrong, wrong).passed
+    pairs = [(right, right), (wrong, wrong), (right, wrong)]
+    results = [compared(*pair, policy="tflite").result for pair in pairs]
+    assert results == ["PASS", "PASS_WITH_WARNING", "FAIL"]
+    assert compared(wrong, wrong, policy="tflite").passed
+    assert not compared(wrong, wrong, policy="tflite", fail_on="warning").passed
+
+
+def test_a_run_is_published_with_its_check_and_a_damaged_check_does_not_pass(folder):
+    (saved,) = folder.glob("store/*/base/results/accuracy/accuracy.json")
+    assert json.loads(saved.read_text())["passed"]
+
+    saved.write_text(saved.read_text()[:40])
+
+    assert "is damaged" in load(saved.parents[2]).accuracy.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--reference", "absent.npy"], "the reference absent.npy does not exist"),
+        (["--tolerance", "int8"], "needs a reference"),
+        (["--reference", "base", "--tolerance", "top1_accuracy=0.5"], "a dataset with labels"),
+    ],
+)
+def test_a_check_that_cannot_work_is_refused_before_anything_runs(arguments, message, tmp_path):
+    sides = ["--base", "touch ran", "--new", "touch ran", "-d", "local"]
+    assert message in profkit("ab", *sides, *arguments, status=2, cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())
