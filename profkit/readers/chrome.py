@@ -126,7 +126,7 @@ class _Reader:
 
     def _number(self, given: Any) -> int:
         """Ids may be names, such as PyTorch's `stream 7`, or addresses."""
-        if (text := str(given)).isdecimal() and int(text) < _FIRST_MADE_UP_ID:
+        if (text := str(given).removesuffix(".0")).isdecimal() and int(text) < _FIRST_MADE_UP_ID:
             return int(text)
         return _FIRST_MADE_UP_ID + self._made_up[text]
 

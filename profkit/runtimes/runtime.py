@@ -107,11 +107,14 @@ class Console(NamedTuple):
     @property
     def format(self) -> Format:
         """For such output saved to a file."""
-        return Format(
-            self.name,
-            lambda head: b"\0" not in head[:64] and bool(self.marker.search(clean_head(head))),
-            lambda file: self.read(read_text(file)),
-        )
+
+        def spaced(text: str) -> str:
+            return text.replace("\N{NO-BREAK SPACE}", " ")  # From a web page, such as a CI log.
+
+        def matches(head: bytes) -> bool:
+            return b"\0" not in head[:64] and bool(self.marker.search(spaced(clean_head(head))))
+
+        return Format(self.name, matches, lambda file: self.read(spaced(read_text(file))))
 
 
 class ModelFormat(NamedTuple):

@@ -57,6 +57,11 @@ def test_the_time_of_day_keeps_its_microseconds(tmp_path):
     assert profile.spans.start.tolist() == [1798198337050263500]
 
 
+def test_ids_may_be_written_with_a_point(tmp_path):
+    profile = read(tmp_path, '[{"ph": "X", "ts": 1, "dur": 1, "pid": 7.0, "tid": 8.0}]')
+    assert profile.threads == [(7, 8, "")]
+
+
 def test_a_list_of_events_need_not_be_closed(tmp_path):
     profile = read(tmp_path, json.dumps(EVENTS)[:-9])
     assert span_totals(profile) == span_totals(read(tmp_path, CHROME))

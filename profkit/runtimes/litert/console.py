@@ -52,6 +52,7 @@ _CUT_SHORT = Notice(
 # quoted though a type may hold commas, so a row is found from its percentages outwards.
 _GAP = r"[\s,]++"
 _PERCENT = rf"(?:{NUMBER}|-?nan|inf)%"
+_HAS_SHARE = re.compile(r"(\d|nan|inf)%")
 _ROW = re.compile(
     rf"(?<![^\s,])(?:{NUMBER}{_GAP}){{1,2}}(?P<ms>{NUMBER}){_GAP}{_PERCENT}{_GAP}{_PERCENT}{_GAP}"
     rf"-?{NUMBER}{_GAP}(?P<calls>\d{{1,12}}){_GAP}(?P<name>\S.*)"
@@ -86,23 +87,30 @@ def _graphs(text: str, profile: Profile) -> list[Graph]:
         runs = int(count[1]) if count else 1
         if len(rule) > _RULE_WIDTH:
             # The C API's summary counts calls over all runs, and its `count` is of nodes.
-            nodes = _nodes(table, 1)
+            nodes = _nodes(table, 1, profile)
             runs = min(multimode(node.calls for node in nodes), default=0)
         else:
-            nodes = _nodes(table, runs)
+            nodes = _nodes(table, runs, profile)
         graphs.append(Graph(nodes, runs, inside_delegate="Delegate internal" in before))
         before = table
     return graphs
 
 
-def _nodes(table: str, runs: int) -> list[Node]:
+def _nodes(table: str, runs: int, profile: Profile) -> list[Node]:
     nodes = []
-    for line in re.split(r"====|Timings \(", table, maxsplit=1)[0].split("\n"):
-        if "%" in line and (row := _ROW.search(line)):
+    rows = re.split(r"====|Timings \(", table, maxsplit=1)[0].replace('"', "")
+    for line in filter(_HAS_SHARE.search, rows.split("\n")):
+        if row := _ROW.search(line):
             calls = max(int(row["calls"]), 1) * runs  # Old builds round it down to 0.
-            kind = line[: row.start()].strip(", \t")
+            kind = line[: row.start()].strip(", \t").replace("\t", ",")
             name = row["name"].rstrip(", \t").replace("\t", ",")  # CSV has tabs for its commas.
             nodes.append(Node(kind, name, calls, round(float(row["ms"]) * 1e6 * calls)))
+        else:
+            profile.warn(
+                "skipped-lines",
+                "Rows of LiteRT's operator table are left out, since they are not numbers parted "
+                "by commas or spaces. Give the file as LiteRT wrote it, and not a spreadsheet's.",
+            )
     return nodes
 
 

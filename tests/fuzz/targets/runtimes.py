@@ -50,4 +50,6 @@ TARGETS = [
     Target("litert", load),
     Target("onnxruntime", load),
     Target("metric-lines", load),
+    Target("minibench", load),
+    Target("delegate-performance", load),
 ]

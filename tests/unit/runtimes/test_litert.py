@@ -39,6 +39,10 @@ def csv_row(kind, ms, calls, name):
     return f"{kind}, 9, {ms}, 7%, 50%, 0, {calls}, " + name.replace(",", "\t")
 
 
+def quoted_row(*row):
+    return ",".join(f'"{cell}"' for cell in csv_row(*row).split(",")) + ",,"
+
+
 def table(rows, runs=50, row=text_row):
     body = "".join(f"{row(*each)}\n" for each in rows)
     titles = ("Run Order", "Top by Computation Time")
@@ -80,12 +84,22 @@ def test_litert_benchmark_gives_its_timings(name):
     }
 
 
-@pytest.mark.parametrize("row", [text_row, old_text_row, csv_row])
+@pytest.mark.parametrize("row", [text_row, old_text_row, csv_row, quoted_row])
 def test_benchmark_models_table_is_of_the_regular_runs(tmp_path, row):
     analysis = load_text(tmp_path, TIMINGS + report(table(ROWS, row=row)))
     assert totals(analysis) == TOTALS
     assert types(analysis).keys() == {"QUANTIZE", "Convolution (NHWC, QC8) IGEMM"}
     assert analysis.breakdown.remainder_ns == 50 * (4_000_000 - 3_250_000)
+
+
+def test_rows_that_a_spreadsheet_rewrote_are_reported(tmp_path):
+    rewritten = table(ROWS, row=lambda *row: csv_row(*row).replace(",", ";").replace(".", ","))
+    assert "spreadsheet" in warnings(load_text(tmp_path, report(rewritten)))["skipped-lines"]
+
+
+def test_output_copied_from_a_web_page_reads_the_same(tmp_path):
+    copied = (TIMINGS + report(table(ROWS))).replace(" ", "\N{NO-BREAK SPACE}")
+    assert totals(load_text(tmp_path, copied)) == TOTALS
 
 
 def test_benchmark_model_gives_timings_and_memory(tmp_path):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from profkit.errors import InputError
-from tests.fuzz.damage import damaged
+from tests.fuzz import damage
 from tests.support import needs
 from tests.support.runtimes import load
 
@@ -32,6 +32,10 @@ TEXTS = [
 def summary(analysis):
     rows = [(row.label, row.calls, row.self_ns) for row in analysis.breakdown.operators]
     return rows, analysis.metrics, analysis.profile.warnings
+
+
+def damaged(data):
+    return st.randoms(use_true_random=True).map(lambda random: damage.damaged(data, random))
 
 
 @pytest.mark.parametrize("name", TEXTS)
@@ -60,20 +64,20 @@ def test_json_with_sorted_keys_reads_as_the_original(tmp_path, name):
 
 @pytest.mark.parametrize("name", [*TEXTS, "executorch/cnn_xnnpack.etdump"])
 @settings(max_examples=15)
-@given(st.randoms(use_true_random=True))
-def test_a_damaged_file_is_read_or_refused(tmp_path, name, random):
+@given(st.data())
+def test_a_damaged_file_is_read_or_refused(tmp_path, name, data):
     original = needs.sample(f"runtimes/{name}").read_bytes()
-    (tmp_path / "damaged").write_bytes(damaged(original, random))
+    (tmp_path / "damaged").write_bytes(data.draw(damaged(original)))
     with suppress(InputError):
         analysis = load(tmp_path / "damaged")
         assert all(row.self_ns >= 0 for row in analysis.breakdown.operators)
 
 
 @settings(max_examples=40)
-@given(st.randoms(use_true_random=True))
-def test_a_damaged_model_leaves_the_times_alone(tmp_path, random):
+@given(st.data())
+def test_a_damaged_model_leaves_the_times_alone(tmp_path, data):
     capture = needs.sample("runtimes/executorch/mm_portable.etdump")
-    (tmp_path / "pte").write_bytes(damaged(capture.with_suffix(".pte").read_bytes(), random))
+    (tmp_path / "pte").write_bytes(data.draw(damaged(capture.with_suffix(".pte").read_bytes())))
     with suppress(InputError):  # Without its signature it is no model.
         assert load(capture, tmp_path / "pte").breakdown.operators[0].self_ns == 1_052_381
 
