@@ -1,6 +1,5 @@
 """The profile: what every reader fills and every output reads."""
 
-import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ PEAK_MEMORY = "peak_memory"
 
 # With these, no sum or difference overflows. 2^62 ns are 146 years.
 _MAX_INTEGER = 1 << 62
-_MAX_METRIC = 1e100
+MAX_METRIC = 1e100
 
 
 class Notice(NamedTuple):
@@ -149,10 +148,8 @@ class Profile:
             counts += [totals.inferences, totals.inference_ns]
             if min(counts) < 0 or sum(counts) >= _MAX_INTEGER:
                 raise ValueError("operator totals are negative, or add up past the limit of 2^62")
-        if any(
-            _MAX_METRIC < abs(value) < math.inf for each in self.metrics for value in each.values
-        ):
-            raise ValueError(f"a metric is past the limit of {_MAX_METRIC}")
+        if any(abs(value) > MAX_METRIC for metric in self.metrics for value in metric.values):
+            raise ValueError(f"a metric is past the limit of {MAX_METRIC}")
 
 
 def _check_amounts(what: str, column: Ints) -> None:

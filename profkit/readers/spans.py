@@ -8,7 +8,7 @@ import numpy as np
 
 from profkit.errors import InputError
 from profkit.model.columns import NONE, Interner, ids
-from profkit.model.profile import Metric, Notice, Profile
+from profkit.model.profile import MAX_METRIC, Metric, Notice, Profile
 from profkit.model.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
 
@@ -92,7 +92,10 @@ class _Contents:
             )
         elif kind == _METRIC_CHUNK:
             name, unit = _strings(body[_METRIC.size :], 2)
-            self._metrics.setdefault((name, unit), []).extend(_METRIC.unpack_from(body))
+            (value,) = _METRIC.unpack_from(body)
+            # A rate over no time is infinite, which should not cost the rest of the file.
+            value = value if abs(value) <= MAX_METRIC else np.nan
+            self._metrics.setdefault((name, unit), []).append(value)
 
     def fill(self, profile: Profile, pid: int) -> None:
         profile.metrics = [
