@@ -1,13 +1,25 @@
 """The runtimes that profkit knows."""
 
 from profkit.model.profile import Profile
-from profkit.runtimes import executorch, gbench, iree, litert, metric_lines, onnxruntime, xnnpack
+from profkit.runtimes import (
+    delegate_performance,
+    executorch,
+    gbench,
+    iree,
+    litert,
+    metric_lines,
+    minibench,
+    onnxruntime,
+    xnnpack,
+)
 from profkit.runtimes.runtime import Console, Instrumentation, Launch, Runtime
 
 # The first whose signature is found reads a file. IREE prints what Google Benchmark does and more,
 # and any of them may print metric lines too.
 RUNTIMES: tuple[Runtime, ...] = (
     executorch.RUNTIME,
+    minibench.RUNTIME,
+    delegate_performance.RUNTIME,
     litert.RUNTIME,
     iree.RUNTIME,
     onnxruntime.RUNTIME,
