@@ -11,11 +11,13 @@ from profkit.errors import BenchmarkError, DeviceError, InputError, ProfkitError
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters
     from profkit.api import compare, load, publish, record
+    from profkit.capture.options import App
     from profkit.comparison.result import Comparison
     from profkit.report.report import Report
 
 __version__ = "0.1.0"
 __all__ = [
+    "App",
     "BenchmarkError",
     "Comparison",
     "DeviceError",

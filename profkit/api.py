@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from profkit.analysis.filters import Filters
@@ -12,6 +13,7 @@ from profkit.capture.options import (
     DEFAULT_FREQUENCY,
     DEFAULT_LOCK_TIMEOUT,
     DEFAULT_TIMEOUT,
+    App,
     CallGraph,
     Profiler,
     RecordOptions,
@@ -44,8 +46,9 @@ def load(
 
 
 def record(
-    command: Sequence[StrPath],
+    command: Sequence[StrPath] = (),
     *,
+    app: App | None = None,
     device: str | None = None,
     output: StrPath | None = None,
     force: bool = False,
@@ -76,13 +79,19 @@ def record(
 ) -> Report:
     """Record a command and save the run, as `profkit record` does.
 
+    With `app`, the command's words are the activity's extras, or a preset's files:
+    `record(["model.pte", "--ei", "num_iter", "100"], app=App("minibench"))`.
+
     If the benchmark or the device fails after the launch, the error's `run` is what was saved.
     """
     from profkit.workflow import raise_for_ending, record_run
 
     if isinstance(command, str):
         raise InputError(f"give the command as a list of words, such as {command.split()!r}.")
+    if app:
+        app = replace(app, apk=app.apk and _paths(app.apk)[0], place=_paths(app.place))
     options = RecordOptions(
+        app=app,
         device=device,
         output=_path(output),
         force=force,

@@ -15,11 +15,21 @@ from profkit.progress import Progress
 from profkit.report.report import Report
 from profkit.runs import remote
 from profkit.runs.folder import REPORT, STDERR, Run
+from profkit.runs.manifest import Cause
 from profkit.runs.reading import stable_path
 from profkit.runs.resolved import save_listings, save_symbols
 from profkit.symbols.finder import check_symbol_path
 
 _MISSING_LIBRARY = re.compile(r'library "(\S+)" not found|(\S+): cannot open shared object')
+_APP_ADVICE = {
+    Cause.NOT_STARTED: ". Check --activity, and that the manifest exports it",
+    Cause.CRASH: "",
+    Cause.LOW_MEMORY: (
+        ". A shell program of the same size is seldom killed. Close other apps, or use a smaller "
+        "model"
+    ),
+    Cause.NO_RESULT: ". Check the extras, and that --result or --until says what the app ends with",
+}
 
 
 def record_run(
@@ -84,11 +94,17 @@ def raise_for_ending(run: Run) -> None:
     if manifest.device_error:
         raise DeviceError(f"{manifest.device_error} {kept}", run.path)
     if failure := manifest.ending.failure:
-        raise BenchmarkError(f"the benchmark {failure}{_advice(run)}. {kept}", run.path)
+        subject = "app" if manifest.launch_mode == "app" else "benchmark"
+        log = "".join(f"\n  {line}" for line in manifest.ending.evidence)
+        raise BenchmarkError(f"the {subject} {failure}{_advice(run)}. {kept}{log}", run.path)
 
 
 def _advice(run: Run) -> str:
     manifest = run.manifest
+    if cause := manifest.ending.cause:
+        if cause is Cause.NO_RESULT and manifest.ending.timed_out:
+            return f" after {manifest.timeout:g} s{_APP_ADVICE[cause]}, or raise --timeout"
+        return _APP_ADVICE[cause]
     if manifest.ending.timed_out:
         return f" after {manifest.timeout:g} s. Raise --timeout, or run fewer iterations"
     if missing := _MISSING_LIBRARY.search(run.last_output(STDERR)):

@@ -88,6 +88,11 @@ def exclusive(device: Device, timeout: float, progress: Progress) -> Iterator[Lo
         holder.close()
 
 
+def note_undo(device: Device, command: str) -> None:
+    """For the lock's shell to run when it ends. Comes before the change that it undoes."""
+    device.run(f"echo {quote(command)} >>{device.home}/{UNDO_SCRIPT}; sync", "note a setting")
+
+
 def _acquire(device: Device, timeout: float, progress: Progress) -> Process:
     script = _HOLDER.format(
         home=quote(device.home),

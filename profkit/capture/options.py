@@ -1,5 +1,6 @@
 """What a user can choose about a recording."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,7 +41,28 @@ class CallGraph(StrEnum):
 
 
 @dataclass(frozen=True)
+class App:
+    """An Android app to record. The words of the command are then the activity's extras."""
+
+    package: str  # Or a preset: "minibench", "tflite-latency" or "tflite-accuracy".
+    apk: str | os.PathLike[str] | None = None  # To install first.
+    activity: str = ""  # Empty for the preset's, else the launcher's.
+    place: Sequence[str | os.PathLike[str]] = ()  # Files for the app's own `files` folder.
+    result: str = ""  # A file to wait for and keep: in the app's own folder, or a full path.
+    until: str = ""  # A regular expression for a log line to wait for.
+
+    def __post_init__(self) -> None:
+        if self.result.endswith(("/", "/.", "..")):
+            raise InputError(f"--result takes a file, and {self.result} is a folder.")
+        try:
+            re.compile(self.until)
+        except re.error as error:
+            raise InputError(f"--until {self.until!r} is no regular expression: {error}.") from None
+
+
+@dataclass(frozen=True)
 class RecordOptions:
+    app: App | None = None
     device: str | None = None  # A serial or LOCAL. None is ANDROID_SERIAL, else the only phone.
     output: Path | None = None  # The run folder. None is a new one under traces/.
     force: bool = False
@@ -76,6 +98,13 @@ class RecordOptions:
         if self.device == LOCAL and (self.fixed_performance or self.lock_clocks):
             raise InputError(
                 "--fixed-performance and --lock-clocks are for phones, not `-d local`."
+            )
+        if self.app and self.device == LOCAL:
+            raise InputError("--app is for phones, not `-d local`.")
+        if self.app and (self.cores or self.env):
+            raise InputError(
+                "Android gives an app its cores and its environment, so --cores and --env do not "
+                "go with --app. Pass settings as extras."
             )
         for name in self.env:
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from profkit import runtimes
+from profkit.capture.app.setup import set_up_app
 from profkit.capture.conditions import Cooler, read_conditions, was_throttled
 from profkit.capture.connect import connect
 from profkit.capture.device import explain
@@ -48,8 +49,9 @@ def capture(
     device = connect(options.device)
     with exclusive(device, options.lock_timeout, progress) as lock, ExitStack() as stack:
         collect_leftovers(device, progress)
+        set_up_subject = set_up_app if options.app else set_up
         setups = [
-            stack.enter_context(set_up(device, command, options, symbols, progress))
+            stack.enter_context(set_up_subject(device, command, options, symbols, progress))
             for command, _ in subjects
         ]
         tuning = tune(device, options, progress)
@@ -135,6 +137,8 @@ def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progre
         raise outcome.fault
 
     after, peak_kib = read_conditions(device), outcome.stages.get("peak")
+    had_room = pull_launch(device, job.out, run, folder, Progress() if only_timed else progress)
+    manifest.ending = setup.ending(outcome, run, folder)
     launch = LaunchRecord(
         folder=folder,
         profiled=bool(job.sampler or job.tracing or extra.note),
@@ -144,7 +148,6 @@ def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progre
         throttled=was_throttled(before, after),
         peak_resident_bytes=peak_kib and peak_kib << 10,
     )
-    had_room = pull_launch(device, job.out, run, folder, Progress() if only_timed else progress)
     manifest.launches.append(launch)
     run.save()
     setup.holds_captures = False
@@ -168,7 +171,8 @@ def _prepare_for(extra: runtimes.Instrumentation, run: Run, progress: Progress) 
 
 
 def _profiler_failure(setup: Setup, run: Run, outcome: Outcome) -> str:
-    if (sampler := setup.sampler) and not outcome.interrupted:
+    # An app that failed may never have had a process to sample.
+    if (sampler := setup.sampler) and not (outcome.interrupted or run.manifest.ending.cause):
         status = outcome.stages.get("sampler")
         if status or not (run.path / SAMPLES).exists():
             reason = sampler.complaint(run.text(SAMPLER_LOG)) or f"exit status {status}"
@@ -187,6 +191,7 @@ def _profiler_failure(setup: Setup, run: Run, outcome: Outcome) -> str:
 def _manifest(setup: Setup, tuning: dict[str, str]) -> Manifest:
     commit, committed = git_commit()
     manifest = Manifest(
+        launch_mode="app" if setup.options.app else "shell",
         command=list(setup.command),
         env=dict(setup.options.env),
         device=setup.device.info,

@@ -19,13 +19,13 @@ from profkit.capture.perfetto import Tracing, plan_tracing
 from profkit.capture.sampler import Sampler
 from profkit.capture.simpleperf import Simpleperf, build_id_list, simpleperf_to_push, unwinding_aids
 from profkit.capture.staging import Staging, stage, stage_in_place
-from profkit.capture.supervisor import Job
+from profkit.capture.supervisor import Job, Outcome
 from profkit.capture.transfer import describe_file, push_files
 from profkit.errors import DeviceError, InputError
 from profkit.model.profile import Notice
 from profkit.progress import Progress
-from profkit.runs.folder import RESULTS, SAMPLES
-from profkit.runs.manifest import PushedFile, Sampling
+from profkit.runs.folder import RESULTS, SAMPLES, Run
+from profkit.runs.manifest import Ending, PushedFile, Sampling
 from profkit.symbols.finder import Finder
 
 
@@ -38,7 +38,7 @@ class Setup:
     options: RecordOptions
     folder: str
     staging: Staging
-    cores: list[int]
+    cores: list[int] = field(default_factory=list)
     pushed: list[PushedFile] = field(default_factory=list)
     sampler: Sampler | None = None
     sampling: Sampling | None = None
@@ -54,8 +54,7 @@ class Setup:
         folder = f"{self.folder}/{secrets.token_hex(3)}"
         extra = runtimes.Instrumentation("")
         if profiled and self.options.runtime_profiling:
-            launch = runtimes.Launch(self.command, self._mentions, f"{folder}/out/{RESULTS}")
-            extra = runtimes.instrument(launch) or extra
+            extra = self.instrumentation(f"{folder}/out/{RESULTS}") or extra
         env = {**extra.env, **self.options.env}
         if self.work and self.staging.files:
             env["LD_LIBRARY_PATH"] = ":".join(filter(None, [self.work, env.get("LD_LIBRARY_PATH")]))
@@ -74,6 +73,13 @@ class Setup:
             runtimes.MAPS_FILE if extra.snapshot_maps and sampler else "",
         )
         return job, extra
+
+    def instrumentation(self, results: str) -> runtimes.Instrumentation | None:
+        return runtimes.instrument(runtimes.Launch(self.command, self._mentions, results))
+
+    def ending(self, outcome: Outcome, run: Run, launch: str) -> Ending:
+        """Once the launch's files are in that folder of the run."""
+        return outcome.ending()
 
     def _mentions(self, text: str) -> bool:
         program = self.staging.program
@@ -97,23 +103,37 @@ def set_up(
     """Everything lives in a folder of its own on the device, which goes when the block ends."""
     if not command:
         raise InputError("there is no command to run. Give it after `--`.")
-    folder = f"{device.home}/runs/{secrets.token_hex(5)}"
+    folder = new_folder(device)
     if device.is_local:
         staging = stage_in_place(command, device)
     else:
         staging = stage(command, device, f"{folder}/work", options.push, symbols)
-    for note in staging.notes:
-        progress.note(note)
     cores = choose_cores(options.cores, device.info) if options.cores else []
     setup = Setup(device, command, options, folder, staging, cores)
-    try:
-        _prepare_tracing(setup)
-        _push_and_probe(setup, Finder(symbols), progress)
+    with removed_afterwards(setup):
+        prepare(setup, symbols, progress)
         yield setup
+
+
+def new_folder(device: Device) -> str:
+    return f"{device.home}/runs/{secrets.token_hex(5)}"
+
+
+def prepare(setup: Setup, symbols: Sequence[Path], progress: Progress) -> None:
+    for note in setup.staging.notes:
+        progress.note(note)
+    _prepare_tracing(setup)
+    _push_and_probe(setup, Finder(symbols), progress)
+
+
+@contextmanager
+def removed_afterwards(setup: Setup) -> Iterator[None]:
+    try:
+        yield
     finally:
         if not setup.holds_captures:
             with suppress(DeviceError):
-                device.shell(join(["rm", "-rf", folder]), 20)
+                setup.device.shell(join(["rm", "-rf", setup.folder]), 20)
 
 
 def _prepare_tracing(setup: Setup) -> None:
@@ -158,7 +178,7 @@ def _push_and_probe(setup: Setup, finder: Finder, progress: Progress) -> None:
     if setup.staging.folders:
         names = (f"{setup.work}/{name}" for name in setup.staging.folders)
         device.run(join(["mkdir", "-p", *names]), "make a folder")
-    setup.pushed = push_files(device, files, progress)
+    setup.pushed = push_files(device, files, progress, may_link=not options.app)
     if aids:
         device.push(io.BytesIO(build_id_list(aids)), f"{folder}/symfs/build_id_list")
     if device.is_local and (program := setup.staging.program) and os.access(program, os.R_OK):

@@ -13,6 +13,7 @@
 #   pk_patience  options for `read`: how long the host may be silent
 #   pk_perfetto  how perfetto goes to the background; empty for no trace
 #   pk_maps      a file name for snapshots of the executable mappings; empty for none
+#   pk_watched   optional: the file with the pid whose memory counts, if not the benchmark's own
 
 pk_dir=$1
 pk_out=$pk_dir/out
@@ -21,6 +22,15 @@ pk_trace=/data/misc/perfetto-traces/profkit.pftrace
 . "$pk_dir/settings.sh"
 
 say() { echo "$*" >>"$pk_dir/stages"; echo "$*" 2>/dev/null; }
+
+# usage: wait_for CONDITION TENTHS_OF_A_SECOND
+wait_for() {
+  pk_tries=$2
+  until $1; do
+    [ $((pk_tries -= 1)) -gt 0 ] || return 1
+    sleep 0.1
+  done
+}
 
 case $2 in
   # Under the sampler. simpleperf would hide the exit status, and old versions would take the
@@ -71,8 +81,8 @@ watch_lifeline() {
 }
 
 await_pid() {
-  until [ -s "$pk_dir/pid" ]; do sleep 0.1; done
-  read -r pid <"$pk_dir/pid"
+  until [ -s "$pk_dir/${pk_watched:=pid}" ]; do sleep 0.1; done
+  read -r pid <"$pk_dir/$pk_watched"
 }
 
 # A shell cannot ask for a child's peak memory once it has ended. Looks are frequent only at first,
@@ -126,15 +136,6 @@ tracing_is_on() { grep -qs 1 /sys/kernel/tracing/tracing_on /sys/kernel/debug/tr
 tracer_is_gone() { ! grep -qs '^[0-9]* (perfetto) [^Z]' "/proc/$pk_tracer/stat"; }
 launch_is_over() {
   ! grep -qs supervise "/proc/$pk_supervisor/cmdline" && ! pgrep -f "$pk_dir sampled"
-}
-
-# usage: wait_for CONDITION TENTHS_OF_A_SECOND
-wait_for() {
-  pk_tries=$2
-  until $1; do
-    [ $((pk_tries -= 1)) -gt 0 ] || return 1
-    sleep 0.1
-  done
 }
 
 # The supervisor may still be finishing, or have died with adbd or the whole device.

@@ -37,6 +37,7 @@ class Job:
     maps_file: str = ""
     title: str = ""  # For one of many launches, shown in place of its separate steps.
     claim: str = ""  # Says whose the captures are, should they be left behind.
+    overrides: str = ""  # Shell code that may replace the functions in its settings.
 
     @property
     def out(self) -> str:
@@ -114,6 +115,7 @@ def _install(device: Device, job: Job) -> None:
         f"pk_patience='{'' if device.is_local else f'-t {HOST_PATIENCE}'}'",
         f"pk_perfetto={background if job.tracing else ''}",
         f"pk_maps={quote(job.maps_file)}",
+        job.overrides,
     ]
     contents = {
         # A checkout on Windows may have changed the line ends.

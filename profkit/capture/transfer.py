@@ -24,8 +24,10 @@ _FULL_DISK = 1 << 20
 _LARGEST_LOG, _KEPT_OF_LOG = 32 << 20, 1 << 20
 
 
-def push_files(device: Device, files: Mapping[str, Path], progress: Progress) -> list[PushedFile]:
-    """Put each host file at its path on the device."""
+def push_files(
+    device: Device, files: Mapping[str, Path], progress: Progress, may_link: bool = True
+) -> list[PushedFile]:
+    """Put each host file at its path on the device. An app may not follow the shell's links."""
     if not files:
         return []
     progress.step("Checking which files the device has")
@@ -44,7 +46,9 @@ def push_files(device: Device, files: Mapping[str, Path], progress: Progress) ->
     for file in pushed:
         cached, target = f"{cache}/{file.sha256}", quote(file.device)
         copy = f"cp {cached} {target}; chmod 755 {target}"
-        script.append(copy if file.size <= _LARGEST_COPY else f"ln -s {cached} {target}")
+        script.append(
+            f"ln -s {cached} {target}" if may_link and file.size > _LARGEST_COPY else copy
+        )
     script.append(join(["touch", *(f"{cache}/{file.sha256}" for file in pushed)]))
     device.run("\n".join(script), "set up the benchmark's folder", patience)
     return pushed

@@ -18,7 +18,9 @@ _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 def say(kind: str, message: str) -> None:
     label = typer.style(f"{kind}:", _COLOURS[kind], bold=True)
-    typer.echo(f"{label} {printable(message)}", err=True)
+    # An error may quote a log, in indented lines.
+    lines = message.split("\n  ") if kind == "error" else [message]
+    typer.echo(f"{label} " + "\n  ".join(map(printable, lines)), err=True)
 
 
 def warn_of(notices: Iterable[Notice]) -> None:

@@ -1,10 +1,13 @@
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from profkit.capture.options import RecordOptions
+from profkit.capture.options import App, RecordOptions
 from profkit.cli.groups import option_groups
-from profkit.cli.options import recording, viewing
+from profkit.cli.options import Paths, fetched, recording, viewing
+from profkit.errors import InputError
 
 if TYPE_CHECKING:
     from profkit.loading import LoadOptions
@@ -14,23 +17,69 @@ if TYPE_CHECKING:
 _OUTPUT_LINES = 20
 
 
-@option_groups(options=recording, view=viewing)
+def _app(
+    app: Annotated[
+        str,
+        typer.Option(
+            metavar="PACKAGE",
+            help="Run this app, or the preset minibench, tflite-latency or tflite-accuracy.",
+        ),
+    ] = "",
+    apk: Annotated[
+        Path | None, typer.Option(metavar="FILE", parser=fetched, help="Install the app from this.")
+    ] = None,
+    activity: Annotated[
+        str, typer.Option(metavar="NAME", help="The activity to start. Default: the launcher's.")
+    ] = "",
+    place: Annotated[
+        Paths,
+        typer.Option(metavar="FILE", parser=fetched, help="A file for the app's own files folder."),
+    ] = None,
+    result: Annotated[
+        str, typer.Option(metavar="PATH", help="Wait for the app to write this file, and keep it.")
+    ] = "",
+    until: Annotated[
+        str, typer.Option(metavar="REGEX", help="Wait for the app to log such a line.")
+    ] = "",
+) -> App | None:
+    if not app and (apk or activity or place or result or until):
+        raise InputError("--apk, --activity, --place, --result and --until need --app PACKAGE.")
+    return App(app, apk, activity, place or [], result, until) if app else None
+
+
+@option_groups(options=recording, android_app=_app, view=viewing)
 def record(
-    command: Annotated[
-        list[str], typer.Argument(metavar="-- COMMAND...", help="The benchmark and its arguments.")
-    ],
     options: RecordOptions,
+    android_app: App | None,
     view: "LoadOptions",
+    command: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="-- COMMAND...",
+            help="The benchmark and its arguments. With --app: extras, as `am start` takes them, "
+            "and a preset's files.",
+        ),
+    ] = None,
 ) -> None:
     """Run a benchmark under the profilers, and write its report.
 
     The program, its libraries and the files that its arguments name are pushed to the phone.
+
+    \b
+    Examples:
+      profkit record -- ./benchmark --model model.pte
+      profkit record -d local --launches 10 -- ./benchmark
+      profkit record --app minibench --apk minibench.apk -- model.pte
+      profkit record --app tflite-latency -- gpu.json xnnpack.json
+      profkit record --app com.example.bench --until 'all done' -- --es model m.pte --ei runs 50
     """
     from profkit.cli.console import shown_progress
     from profkit.workflow import raise_for_ending, record_run
 
+    if not (command or android_app):
+        raise InputError("there is no command to run. Give it after `--`, or an app with --app.")
     with shown_progress() as progress:
-        run, report = record_run(command, options, view, progress)
+        run, report = record_run(command or [], replace(options, app=android_app), view, progress)
     show_run(run, report)
     raise_for_ending(run)
 
@@ -39,7 +88,8 @@ def show_run(run: "Run", report: "Report") -> None:
     from profkit.cli.console import show, warn_of
     from profkit.runs.folder import REPORT
 
-    show_output(run)
+    if run.manifest.launch_mode == "shell":
+        show_output(run)
     show(report.render("text", rows=10, warnings=False) + f"\nReport: {run.path / REPORT}\n")
     if report.url:
         show(f"Published: {report.url}\n")

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from profkit.analysis.analyzed import Analysis
-from profkit.comparison.series import Status, timed_launches
+from profkit.comparison.series import Status, pair_up, timed_launches
 from profkit.comparison.verdicts import ADVISED_LAUNCHES, Change
-from profkit.model.profile import Launch, Notice, Profile
+from profkit.model.profile import LATENCY, Launch, Notice, Profile
+from profkit.report.units import quantity
 
 _NOTABLE_DEGREES = 5
 _NAMED_CASES = 5
@@ -14,7 +15,12 @@ _SETTINGS = {
     "device": "Measure both on one device; `profkit ab` does.",
     "cores": "Give both the same --cores.",
     "threads": "Use the same number, unless that is what is being compared.",
-    "launch mode": "Android schedules an app and a shell program differently.",
+    "launch mode": (
+        "Android gives an app its cores, priority and clock boosts by whether it is on screen, and "
+        "a shell program by other rules. An app also calls through JNI, shares its process and "
+        "memory with the Java runtime, and is killed first when memory runs short. Users get the "
+        "app's figure; to judge a change, record both in one mode."
+    ),
 }
 
 
@@ -26,6 +32,8 @@ def unlike_runs(base: Profile, new: Profile) -> Iterator[Notice]:
     for name, value in after.items():
         if before.get(name, value) != value:
             message = f"The runs differ in {name}: {before[name]} in base, {value} in new."
+            if {before[name], value} == {"shell", "app"}:
+                message += _app_gap(*((base, new) if value == "app" else (new, base)))
             advice = _SETTINGS.get(name, "")
             yield Notice(f"different-{name.replace(' ', '-')}", f"{message} {advice}".strip())
     yield from _unlike_launches(timed_launches(base), timed_launches(new))
@@ -88,6 +96,23 @@ def weak_evidence(changes: Sequence[Change]) -> Iterator[Notice]:
 def _setting(profile: Profile) -> dict[str, str]:
     known = {name.lower(): value for name, value in profile.about.items() if name == "Device"}
     return known | profile.setting
+
+
+def _app_gap(shell: Profile, app: Profile) -> str:
+    latencies = (
+        [m for launch in timed_launches(side) for m in launch.metrics if m.name == LATENCY]
+        for side in (shell, app)
+    )
+    gaps = []
+    for pair in pair_up(*latencies):
+        if pair.base and pair.new and pair.status is Status.COMPARED:
+            before, after = (float(median(side.medians())) for side in (pair.base, pair.new))
+            change = f" ({after / before - 1:+.1%})" if before else ""
+            gaps.append(
+                f" {pair.key.case} takes {quantity(before, 'ns')} in the shell and "
+                f"{quantity(after, 'ns')} in the app{change}."
+            )
+    return "".join(gaps[:_NAMED_CASES])
 
 
 def _unlike_launches(base: list[Launch], new: list[Launch]) -> Iterator[Notice]:

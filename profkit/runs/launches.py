@@ -12,11 +12,12 @@ from profkit.analysis.roles import assign_roles
 from profkit.model.columns import sum_by
 from profkit.model.merge import merge
 from profkit.model.profile import LATENCY, PEAK_MEMORY, Launch, Metric, Profile
-from profkit.runs.folder import STDERR, STDOUT, Run
+from profkit.runs.folder import RESULTS, STDERR, STDOUT, Run
 from profkit.runs.manifest import LaunchRecord, Manifest
 
 PROCESS = "process"
 """The case of what profkit measures from outside, for a benchmark that does not report it."""
+LOGCAT = f"{RESULTS}/logcat.txt"
 
 _THREADS_FLAG = re.compile(r"(?:^| )--?(?:\w+[_-])?threads[= ](\d+)")
 _MIGRATED_SHARE = 0.1
@@ -24,8 +25,20 @@ _MIGRATED_SHARE = 0.1
 
 def read_results(run: Run, launch: str = "") -> list[Profile]:
     """What the benchmark itself reported in one launch."""
+    if run.manifest.launch_mode == "app":
+        return _read_app_results(run, launch)
     outputs = filter(None, (run.file(Path(launch, name)) for name in (STDOUT, STDERR)))
     return runtimes.read_results(run.results(launch), list(outputs), run.manifest.command)
+
+
+def _read_app_results(run: Run, launch: str) -> list[Profile]:
+    """The log counts only where no file has metrics: it would repeat them under other names."""
+    log = run.file(Path(launch, LOGCAT))
+    files = [path for path in run.results(launch) if path != log]
+    results = runtimes.read_results(files, [], [])
+    if log and not any(result.metrics for result in results):
+        return runtimes.read_results(files, [log], [])
+    return results
 
 
 def add_launches(profile: Profile, run: Run) -> None:
@@ -36,16 +49,16 @@ def add_launches(profile: Profile, run: Run) -> None:
         for notice in list(own.warnings):
             profile.warn(*notice)
         if not (record.ending.failure or record.ending.interrupted):
-            profile.launches.append(_launch(record, own))
+            profile.launches.append(_launch(record, own, manifest))
     if timed := [launch for launch in profile.launches if not launch.profiled]:
         profile.metrics = pooled_metrics(timed)
 
     threads = _THREADS_FLAG.findall(" ".join(manifest.command))
-    profile.setting = {
+    profile.setting |= {
         "device": f"{manifest.device.name}, {manifest.device.system}",
         "cores": ",".join(map(str, manifest.cores)) or "all",
         "threads": threads[-1] if threads else manifest.env.get("OMP_NUM_THREADS", "default"),
-        "launch mode": "shell",
+        "launch mode": manifest.launch_mode,
         "tuning": ", ".join(f"{k} {value}" for k, value in manifest.tuning.items()) or "none",
     }
     profile.about |= _about(profile, manifest)
@@ -53,12 +66,13 @@ def add_launches(profile: Profile, run: Run) -> None:
     _warn_of_migration(profile, manifest)
 
 
-def _launch(record: LaunchRecord, own: Profile) -> Launch:
+def _launch(record: LaunchRecord, own: Profile, manifest: Manifest) -> Launch:
     assign_roles(own)
     metrics = list(Analysis(own).metrics)
     names = {metric.name for metric in metrics}
     source = "the benchmark" if PEAK_MEMORY in names else ""
-    if LATENCY not in names:
+    # The time from starting an app to seeing its result is rough, so it is the last resort.
+    if LATENCY not in names and not (names and manifest.launch_mode == "app"):
         metrics.append(Metric(PROCESS, LATENCY, "ns", (round(record.ending.seconds * 1e9),)))
     if not source and record.peak_resident_bytes:
         metrics.append(Metric(PROCESS, PEAK_MEMORY, "bytes", (record.peak_resident_bytes,)))

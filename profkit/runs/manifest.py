@@ -1,7 +1,9 @@
 """`run.json`: what ran, where, how it was profiled, and how it ended."""
 
 from datetime import UTC, datetime
+from enum import StrEnum
 from itertools import groupby
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -76,6 +78,15 @@ class Sampling(BaseModel):
         return all(event.endswith(":u") for event in self.events)
 
 
+class Cause(StrEnum):
+    """Why an app's launch failed."""
+
+    NOT_STARTED = "not-started"
+    CRASH = "crash"
+    LOW_MEMORY = "low-memory"
+    NO_RESULT = "no-result"
+
+
 class Ending(BaseModel):
     status: int | None = None  # As a shell gives it: 128 plus the number of a fatal signal.
     signal: int | None = None
@@ -83,21 +94,36 @@ class Ending(BaseModel):
     timed_out: bool = False
     interrupted: bool = False
     seconds: float = 0.0  # From start to exit, by the device's clock.
+    cause: Cause | None = None  # For an app, which has no status.
+    evidence: list[str] = []  # The lines of the log that show the cause.
 
     @property
     def failure(self) -> str:
         """What completes "the benchmark ...", or nothing if it did well or the user stopped it."""
         if self.interrupted:
             return ""
+        if self.cause:
+            return {
+                Cause.NOT_STARTED: "could not be started",
+                Cause.CRASH: f"crashed with {self._signal_name or 'an uncaught exception'}",
+                Cause.LOW_MEMORY: "was killed by Android for lack of memory",
+                Cause.NO_RESULT: f"{'timed out' if self.timed_out else 'ended'} without its result",
+            }[self.cause]
         if self.timed_out:
             return "timed out"
         if self.vanished:
             return "ended without an exit status, as when the shell that started it is killed"
         if self.signal:
-            known = 0 < self.signal <= len(_SIGNALS)
-            name = f"SIG{_SIGNALS[self.signal - 1]}" if known else "a signal"
-            return f"was killed by {name} (signal {self.signal})"
+            return f"was killed by {self._signal_name}"
         return f"exited with status {self.status}" if self.status else ""
+
+    @property
+    def _signal_name(self) -> str:
+        if not self.signal:
+            return ""
+        known = 0 < self.signal <= len(_SIGNALS)
+        name = f"SIG{_SIGNALS[self.signal - 1]}" if known else "a signal"
+        return f"{name} (signal {self.signal})"
 
 
 class LaunchRecord(BaseModel):
@@ -125,7 +151,8 @@ class Manifest(BaseModel):
     committed: datetime | None = None
     labels: dict[str, str] = {}
 
-    command: list[str]
+    launch_mode: Literal["shell", "app"] = "shell"
+    command: list[str]  # For an app, its package or preset and then its extras.
     device_command: list[str] = []
     env: dict[str, str] = {}
     timeout: float = 0

@@ -16,8 +16,11 @@ from profkit.model.profile import Profile
 from profkit.model.timeline import Role
 from profkit.readers import perfdata
 from profkit.runs.folder import SAMPLES, STDERR, STDOUT, TRACE, UNWOUND_STACKS, Run
-from profkit.runs.launches import add_launches, read_results
+from profkit.runs.launches import LOGCAT, add_launches, read_results
 from profkit.runs.manifest import Manifest
+
+# An app's code, in a folder that is named anew at each install, and its data.
+_APP_FOLDER = re.compile(r"^/data/(app/(~~[^/]+/)?|data/|user/\d+/)[^/]+/")
 
 
 def read_run(run: Run) -> Profile:
@@ -31,7 +34,10 @@ def read_run(run: Run) -> Profile:
     profile.about = summary.about
 
     if manifest.pid is not None:
-        _drop_launcher(profile, manifest.pid, pinned=bool(manifest.cores))
+        if manifest.launch_mode == "shell":
+            # It execs setsid on Linux, perhaps taskset, a shell, and then the benchmark.
+            execs = (not manifest.device.android) + bool(manifest.cores) + 2
+            _drop_launcher(profile, manifest.pid, execs)
         _drop_strangers(profile, manifest.pid)
     for binary in profile.binaries():
         binary.path = stable_path(manifest, binary.path)
@@ -45,6 +51,8 @@ def stable_path(manifest: Manifest, path: str) -> str:
     for file in manifest.pushed:
         if path.endswith(f"/{file.sha256}"):  # A large file is mapped from the device's cache.
             path = file.device
+    if manifest.launch_mode == "app":
+        path = _APP_FOLDER.sub("", path)
     return path.removeprefix(f"{manifest.work_folder}/") if manifest.work_folder else path
 
 
@@ -63,14 +71,13 @@ def _captures(run: Run, summary: Profile) -> Iterator[Profile]:
                 summary.warn("damaged-file", str(error))
 
 
-def _drop_launcher(profile: Profile, pid: int, pinned: bool) -> None:
+def _drop_launcher(profile: Profile, pid: int, execs: int) -> None:
     """The samples of the shell and its helpers, and those from before the benchmark's exec."""
     shell = profile.parents.get(pid)
     launchers = {shell, *(child for child, of in profile.parents.items() if of == shell)} - {pid}
     is_launcher = np.array([thread.pid in launchers for thread in profile.threads], np.bool_)
     is_own = np.array([thread.pid == pid for thread in profile.threads], np.bool_)
-    # The process execs setsid, perhaps taskset, a shell, and then the benchmark.
-    started = max(profile.execs.get(pid, [])[: 3 + pinned], default=0)
+    started = max(profile.execs.get(pid, [])[:execs], default=0)
     profile.events = [
         event.take(~is_launcher[event.thread] & ~(is_own[event.thread] & (event.time < started)))
         for event in profile.events
@@ -100,6 +107,7 @@ def _about(manifest: Manifest) -> dict[str, str]:
         profilers.insert(0, f"{sampling.profiler} ({events} at {rate})")
     facts = {
         "Command": shlex.join(_shortened(word) for word in manifest.command),
+        "Launched as": "an app" if manifest.launch_mode == "app" else "",
         "Device": f"{device.name} ({device.serial})",
         "System": ", ".join(filter(None, [device.system, *device.abis[:1], device.soc])),
         "Recorded": f"{manifest.recorded:%Y-%m-%d %H:%M %Z}",
@@ -116,10 +124,11 @@ def _shortened(word: str) -> str:
 
 def _warn_of_ending(profile: Profile, manifest: Manifest) -> None:
     if failure := manifest.ending.failure:
+        output = LOGCAT if manifest.launch_mode == "app" else f"{STDOUT} and {STDERR}"
         profile.warn(
             "benchmark-failed",
             f"The benchmark {failure}, so the profile covers only part of its work. Its output is "
-            f"in the run's {STDOUT} and {STDERR}.",
+            f"in the run's {output}.",
         )
     if manifest.ending.interrupted:
         profile.warn("interrupted", "The run was interrupted; the profile covers it until then.")
@@ -159,5 +168,6 @@ def _warn_of_silent_sources(profile: Profile, run: Run) -> None:
         profile.warn(
             "no-spans",
             "The trace holds no spans from the benchmark, so operators are not timed. Mark them "
-            "with profkit.h or ATrace_beginSection, or record with `--profiler simpleperf`.",
+            "with profkit.h or, from Android 12, ATrace_beginSection; or record with "
+            "`--profiler simpleperf`.",
         )

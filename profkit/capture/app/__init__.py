@@ -1,0 +1,1 @@
+"""Benchmarks that run inside an Android app, started as an activity."""

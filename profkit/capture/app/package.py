@@ -1,0 +1,130 @@
+"""An app as Android's package manager knows it: its APK, its activities, and who may look in."""
+
+import re
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from shlex import join, quote
+
+from profkit.capture.device import Device, explain
+from profkit.capture.lock import note_undo
+from profkit.capture.transfer import describe_file, push_files
+from profkit.errors import DeviceError, InputError
+from profkit.progress import Progress
+from profkit.runs.manifest import PushedFile
+
+_PATIENCE = 600.0  # For compiling an app, and for copying a large model.
+_LAUNCHER = ("-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER")
+_INSTALL_ADVICE = {
+    "UPDATE_INCOMPATIBLE": "The installed copy has another signature; `adb uninstall` it first.",
+    "NO_MATCHING_ABIS": "Build its native libraries for this device's ABI.",
+    "INSUFFICIENT_STORAGE": "Free some space.",
+    "USER_RESTRICTED": "Allow installing over USB in the developer options.",
+}
+# Since Android 14, an app may load some kinds of code only from read-only files.
+_PLACE = (
+    'set -e; mkdir -p files; if [ -e "$0" ]; then mv "$0" "$0.profkit-kept"; '
+    'else true >"$0.profkit-new"; fi; cat >"$0"; chmod 500 "$0"'
+)
+_UNDO = 'mv -f "$0.profkit-kept" "$0"; rm "$0.profkit-new" && rm -f "$0"'
+
+
+def libraries_in(apk: Path) -> list[str]:
+    try:
+        with zipfile.ZipFile(apk) as archive:
+            return [name for name in archive.namelist() if name.startswith("lib/")]
+    except (OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"cannot use {apk} as an APK: {error}.") from error
+
+
+class Package:
+    def __init__(self, device: Device, name: str) -> None:
+        self._device, self.name = device, name
+
+    def install(self, apk: Path, folder: str, progress: Progress) -> PushedFile:
+        """Unless the device has this very APK. `folder` is for it to pass through."""
+        wanted = describe_file(apk, f"{folder}/app.apk")
+        if (installed := self._installed()).get(wanted.sha256) is None:
+            (wanted,) = push_files(self._device, {wanted.device: apk}, progress, may_link=False)
+            progress.step(f"Installing {apk.name}")
+            # Replace, even by an older or test-only build, and grant the permissions.
+            output = self._device.shell(f"pm install -r -d -t -g {wanted.device} 2>&1", _PATIENCE)
+            if "Success" not in output.stdout:
+                raise self._refusal(apk, output.stdout.strip())
+            installed = self._installed()
+        if wanted.sha256 not in installed:
+            raise InputError(
+                f"{apk} was installed, but it is not {self.name}. Give --app the APK's own package."
+            )
+        return wanted.model_copy(update={"device": installed[wanted.sha256]})
+
+    def check_installed(self) -> None:
+        if "package:" not in self._device.shell(f"pm path {self.name}").stdout:
+            raise InputError(f"{self.name} is not installed on {self._device.serial}. Give --apk.")
+
+    def component(self, activity: str) -> str:
+        """What `am start -n` takes. Without an activity, that of the app's icon."""
+        named = f"{self.name}/{activity if '.' in activity else f'.{activity}'}"
+        intent = ["-n", named] if activity else [*_LAUNCHER, self.name]
+        answer = self._device.shell(join(["pm", "resolve-activity", "--brief", *intent])).stdout
+        if activity and "No activity found" not in answer:  # Android 8's pm cannot tell.
+            return named
+        if found := re.search(rf"^{re.escape(self.name)}/\S+", answer, re.MULTILINE):
+            return found[0]
+        raise InputError(
+            f"{self.name} has no {f'activity {activity}' if activity else 'launcher activity'}. "
+            "Give --activity a name from its manifest, such as .BenchmarkActivity."
+        )
+
+    def check_access(self, *, files: bool, sampling: bool) -> None:
+        """To the app's own files, and to sample its process."""
+        if not (files or sampling):
+            return
+        if (run_as := self._device.shell(f"run-as {self.name} true")).status == 0:
+            return
+        if sampling and (refusal := self._profiling_refusal()):
+            raise DeviceError(
+                f"{self.name} is neither debuggable nor profileable, so Android lets no profiler "
+                'in. Add <profileable android:shell="true"/> to its manifest, install a debug '
+                f"build, or only time it with `--profiler none`.\n  {run_as.complaint}\n  {refusal}"
+            )
+        if files:
+            raise DeviceError(
+                f"{self.name} is not debuggable, so its own files are out of reach. Install a "
+                "debug build, or use --push, and --until or a --result under "
+                f"/sdcard/Android/data/{self.name}.\n  {run_as.complaint}"
+            )
+
+    def place(self, files: Mapping[str, str]) -> None:
+        """Copies from the shell's paths to the app's. What was there is back when the lock ends."""
+        for target, source in files.items():
+            undo, copy = (
+                join(["run-as", self.name, "sh", "-c", script, target])
+                for script in (_UNDO, _PLACE)
+            )
+            note_undo(self._device, undo)
+            command = f"{copy} <{quote(source)}"
+            self._device.run(command, f"place {target} in {self.name}", _PATIENCE)
+
+    def _installed(self) -> dict[str, str]:
+        """The path of its base APK, by hash."""
+        paths = re.findall(r"^package:(.+)", self._device.shell(f"pm path {self.name}").stdout)
+        hashes = (self._device.shell(f"sha256sum {quote(path)}", _PATIENCE) for path in paths)
+        return {output.stdout[:64]: path for output, path in zip(hashes, paths, strict=True)}
+
+    def _profiling_refusal(self) -> str:
+        """Empty if there is none. With nothing to record, a simpleperf that is let in ends."""
+        script = f'[ "$(id -u)" = 0 ] || simpleperf_app_runner {self.name} record'
+        output = self._device.shell(script)
+        refused = output.status == 127 or "nor profileable" in output.stderr
+        return output.complaint if refused else ""
+
+    def _refusal(self, apk: Path, answer: str) -> DeviceError:
+        reason = (
+            found[0] if (found := re.search(r"Failure \[.*|.*Exception: .*", answer)) else answer
+        )
+        advice = next((text for code, text in _INSTALL_ADVICE.items() if code in reason), "")
+        return DeviceError(
+            f"cannot install {apk} on {self._device.serial}: "
+            + (f"{reason}. {advice}" if advice else explain(reason, self._device))
+        )
