@@ -4,17 +4,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.needs import tool
-from tests.support.phone import AdbServer, Phone, free_port
+from tests.support.phone import AdbServer, Phone, isolate_adb
 from tests.support.s3 import S3Server
 
-os.environ.update(ADB_MDNS="0", ADB_EMU="0", AWS_EC2_METADATA_DISABLED="true", DEBUGINFOD_URLS="")
-
-# No test may reach the developer's own adb server, phone or symbol store.
-for name in ("ADB_SERVER_SOCKET", "ANDROID_ADB_SERVER_ADDRESS", "ANDROID_ADB_SERVER_HOST"):
-    os.environ.pop(name, None)
-for name in ("ANDROID_SERIAL", "PROFKIT_STORE"):
-    os.environ.pop(name, None)
-os.environ["ANDROID_ADB_SERVER_PORT"] = str(free_port())
+isolate_adb()
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", DEBUGINFOD_URLS="")
+os.environ.pop("PROFKIT_STORE", None)
 
 settings.register_profile(
     "seeded",

@@ -118,6 +118,8 @@ class AdbDevice(Device):
             connection = self._adb.open_transport()
             connection.send_command(service)
             connection.check_okay()  # type: ignore[no-untyped-call]
+            # Each request is a few small writes, which Nagle's algorithm would hold up for 40 ms.
+            connection.conn.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return connection.conn
 
 

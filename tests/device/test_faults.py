@@ -6,6 +6,7 @@ import socket
 import struct
 import subprocess
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -73,13 +74,17 @@ def test_a_core_that_cannot_be_had_is_not_the_benchmarks_failure(rig):
 
 
 @contextmanager
-def attached(server, answer):
-    """A device that gives the real adb server one answer to whatever it says."""
+def attached(server, answers):
+    """A device that gives the real adb server these answers, and then falls silent."""
 
     def serve(listener):
         with suppress(OSError), listener.accept()[0] as connection:
-            while connection.recv(4096):
+            for answer in answers:
+                connection.recv(4096)
                 connection.sendall(answer)
+                time.sleep(0.2)  # For the whole of its reply to come.
+            while connection.recv(4096):
+                pass
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, args=[listener], daemon=True).start()
@@ -98,12 +103,15 @@ CHALLENGE = struct.pack("<6I", AUTH, 1, 0, 20, 0, AUTH ^ 0xFFFFFFFF) + bytes(20)
 
 
 @pytest.mark.parametrize(
-    ("answer", "state", "remedy"),
-    [(CHALLENGE, "unauthorized", "accept the USB debugging prompt"), (b"", "offline", "Plug it")],
+    ("answers", "state", "remedy"),
+    [
+        ([CHALLENGE] * 2, "unauthorized", "accept the USB debugging prompt"),
+        ([], "offline", "Plug it"),
+    ],
     ids=["unauthorized", "offline"],
 )
-def test_a_phone_that_is_not_ready(phone, answer, state, remedy):
-    with attached(phone.server, answer) as serial:
+def test_a_phone_that_is_not_ready(phone, answers, state, remedy):
+    with attached(phone.server, answers) as serial:
         wait_until(lambda: f"{serial}\t{state}" in phone.server.adb("devices"), state, 20)
 
         assert remedy in profkit("record", "-d", serial, "true", status=3).stderr

@@ -87,9 +87,9 @@ def cut_during_the_pull(rig):
 @fault
 def reboot(rig):
     with rig.hanging("both") as recording:
-        rig.phone.reboot()
+        rig.phone.go_down()
         recording.ends(3, "was lost", "keeps its captures")
-    rig.phone.await_boot()
+    rig.phone.boot()
     rig.install_power_service()
     rig.next_run_works()
     assert recording.text("stdout.txt") == "hanging\n"

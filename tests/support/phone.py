@@ -20,6 +20,14 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def isolate_adb():
+    """Nothing may reach the developer's own adb server or phone."""
+    for name in ("ADB_SERVER_SOCKET", "ANDROID_ADB_SERVER_ADDRESS", "ANDROID_ADB_SERVER_HOST"):
+        os.environ.pop(name, None)
+    os.environ.pop("ANDROID_SERIAL", None)
+    os.environ.update(ADB_MDNS="0", ADB_EMU="0", ANDROID_ADB_SERVER_PORT=str(free_port()))
+
+
 def wait_until(condition, what, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -68,21 +76,35 @@ class Phone(_Background):
         self.port = free_port()
         self.serial = f"127.0.0.1:{self.port}"
         self._console = folder / f"console-{self.port}.log"
-        self._boots = 1
+        self._disk = folder / f"disk-{self.port}"
 
     def __enter__(self):
         for name in ("qemu-system-aarch64", "cpio", "apt-get"):
             tool(name)
+        self.boot()
+        return self
+
+    def __exit__(self, *error):
+        super().__exit__()
+        self._disk.unlink(missing_ok=True)
+
+    def boot(self):
         env = os.environ | {"VIRTUAL_PHONE_DIR": str(CACHE / "phone")}
         with self._console.open("w") as log:
-            command = [SCRIPT, "run", str(self.port)]
+            command = [SCRIPT, "run", str(self.port), self._disk]
             self.process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
         try:
-            self.await_boot()
+            wait_until(self._booted, "the phone to boot", 600)
+            self.connect()
         except BaseException:
             self.__exit__()
             raise
-        return self
+
+    def go_down(self):
+        """The first half of a reboot."""
+        self.server.adb("-s", self.serial, "shell", f"{_AS_ROOT} 'sync; reboot -f'", check=False)
+        self.process.wait(60)
+        self.disconnect()
 
     def connect(self):
         def connected():
@@ -92,19 +114,7 @@ class Phone(_Background):
         wait_until(connected, "adb to connect")
 
     def disconnect(self):
-        self.server.adb("disconnect", self.serial)
-
-    def reboot(self):
-        """Returns while it is down; `await_boot` follows."""
-        self._boots += 1
-        command = self.server.command("-s", self.serial, "shell", f"{_AS_ROOT} 'sync; reboot -f'")
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
-            wait_until(lambda: self._logged("Restarting system") == self._boots - 1, "a reboot")
-            self.disconnect()  # USB would tell at once, and TCP does not.
-
-    def await_boot(self):
-        wait_until(self._booted, "the phone to boot", 600)
-        self.connect()
+        self.server.adb("disconnect", self.serial, check=False)
 
     def processes(self):
         """The command lines of whatever profkit has started there."""
@@ -123,7 +133,4 @@ class Phone(_Background):
 
     def _booted(self):
         assert self.process.poll() is None, self._console.read_text()
-        return self._logged("virtual-phone: ready") == self._boots
-
-    def _logged(self, text):
-        return self._console.read_text().count(text)
+        return "virtual-phone: ready" in self._console.read_text()

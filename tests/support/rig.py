@@ -3,6 +3,7 @@
 import hashlib
 import re
 import subprocess
+import time
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -91,12 +92,14 @@ class Rig:
 
     @contextmanager
     def hanging(self, profiler):
-        """Once the benchmark has used enough time for its samples to have reached the disk."""
+        """Once it is under way. simpleperf writes its samples in batches, so the first is awaited."""
         with self.recording(self.subject, "hang", profiler=profiler) as recording:
             recording.reach("Running the benchmark")
-            busy = "cut -d' ' -f14 /proc/$(pgrep -o -x subject)/stat"
-            ticks = 0 if profiler == "none" else self.random.randint(150, 250)
-            wait_until(lambda: int(self.phone.shell(busy) or -1) >= ticks, "the benchmark to work")
+            written = (
+                "-name stdout.txt -size +0" if profiler == "none" else "-name perf.data -size +8k"
+            )
+            wait_until(lambda: self.phone.shell(f"find {HOME} {written}"), "the benchmark to work")
+            time.sleep(self.random.random() / 2)
             yield recording
 
     def next_run_works(self):

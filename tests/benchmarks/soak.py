@@ -1,0 +1,52 @@
+"""Recordings in a row on one virtual phone, most of them struck by a fault chosen at random.
+
+python -m tests.benchmarks.soak [RECORDINGS [SEED]]
+"""
+
+import os
+import random
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from tests.support.faults import FAULTS
+from tests.support.phone import AdbServer, Phone, isolate_adb
+from tests.support.programs import ARM64, PROGRAMS, build
+from tests.support.rig import Rig
+
+HEALTHY_SHARE = 0.3
+
+
+def no_fault(rig):
+    assert rig.record(rig.subject, "burn", 200, profiler="both", ends=[0]).hottest() == "burn"
+
+
+def main(recordings=100, seed=1):
+    chance, struck = random.Random(seed), Counter()
+    isolate_adb()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        subject = build(PROGRAMS / "subject.c", folder / "subject", target=ARM64)
+        runs, scratch = folder / "runs", folder / "scratch"
+        runs.mkdir()
+        scratch.mkdir()
+        with (
+            AdbServer(folder) as server,
+            Phone(server, folder) as phone,
+            Rig(phone, subject, runs, chance) as rig,
+        ):
+            os.environ.update(ANDROID_ADB_SERVER_PORT=str(server.port), TMPDIR=str(scratch))
+            for number in range(1, recordings + 1):
+                strike = no_fault if chance.random() < HEALTHY_SHARE else chance.choice(FAULTS)
+                print(number, strike.__name__, file=sys.stderr, flush=True)
+                strike(rig)
+                rig.check()
+                assert list(scratch.iterdir()) == []
+                struck[strike.__name__] += 1
+    faults = recordings - struck.pop("no_fault", 0)
+    print(f"\n{recordings} recordings with {faults} faults of {len(struck)} kinds lost nothing.")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
