@@ -22,6 +22,8 @@ PEAK_MEMORY = "peak_memory"
 _MAX_INTEGER = 1 << 62
 MAX_METRIC = 1e100
 
+_MAX_WARNINGS_ALIKE = 50
+
 
 class Notice(NamedTuple):
     """A warning for the reader of a report. The message ends with the fix, where there is one."""
@@ -98,6 +100,8 @@ class Profile:
     warnings: list[Notice] = field(default_factory=list)
 
     def warn(self, code: str, message: str) -> None:
+        if sum(notice.code == code for notice in self.warnings) >= _MAX_WARNINGS_ALIKE:
+            message = f"Only the first {_MAX_WARNINGS_ALIKE} warnings of this kind are shown."
         if (notice := Notice(code, message)) not in self.warnings:
             self.warnings.append(notice)
 

@@ -17,7 +17,6 @@ KERNEL_BACKENDS = frozenset({"portable", "optimized", "quantized", "kernels", "b
 
 # Less than this share of the time is not worth a warning.
 _NOTABLE_SHARE = 0.05
-_NAMED_ERRORS = 20
 
 TRACER_COMPILED_OUT = Notice(
     "tracer-compiled-out",
@@ -39,15 +38,13 @@ def diagnose(profile: Profile) -> None:
 
 
 def _check_cases(profile: Profile) -> None:
-    errored = [metric for metric in profile.metrics if metric.error]
-    for metric in errored[:_NAMED_ERRORS]:
-        profile.warn(
-            "errored-case",
-            f"{metric.case} did not finish: {metric.error}. Fix it, or leave it out of the "
-            "run (in Google Benchmark, with --benchmark_filter).",
-        )
-    if others := [metric.case for metric in errored[_NAMED_ERRORS:]]:
-        profile.warn("errored-case", f"Nor did {listed(others)}. The JSON report has each reason.")
+    for metric in profile.metrics:
+        if metric.error:
+            profile.warn(
+                "errored-case",
+                f"{metric.case} did not finish: {metric.error}. Fix it, or leave it out of the "
+                "run (in Google Benchmark, with --benchmark_filter).",
+            )
 
 
 def _check_undelegated(profile: Profile, times: Counter[SpanLabel]) -> None:

@@ -27,6 +27,15 @@ def objects(value: object) -> list[dict[str, Any]]:
     return value
 
 
+def flops_of(*extents: int) -> int:
+    """Two per multiply-add of a loop nest. 0, for unknown, if no machine could have run it."""
+    flops = 2
+    for extent in extents:
+        if not 0 < (flops := flops * extent) < 1 << 64:
+            return 0
+    return flops
+
+
 def listed(names: Iterable[str], most: int = 5) -> str:
     every = list(names)
     return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,7 +12,7 @@ from profkit.model.profile import LOAD_TIME, Metric, Profile
 from profkit.model.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
 from profkit.readers.text import json_head, read_json, text_of
-from profkit.runtimes.figures import CASE, number, objects, signature
+from profkit.runtimes.figures import CASE, flops_of, number, objects, signature
 from profkit.runtimes.runtime import Instrumentation, Launch, Runtime
 
 _SIGNATURE = re.compile(r'"(session_initialization|model_loading_(uri|array|proto)|model_run)"')
@@ -100,15 +99,15 @@ def _shapes(typed: object) -> list[list[int]]:
 
 
 def _flops(kind: str, inputs: list[list[int]], outputs: list[list[int]]) -> int:
-    """Two per multiply-add. A packed weight is left out of the inputs, so it may not be known."""
-    if not inputs or not inputs[0] or not outputs or not prod(outputs[0]):
+    """A packed weight is left out of the inputs, so it may not be known."""
+    if not inputs or not inputs[0] or not outputs or 0 in outputs[0]:
         return 0
     if kind == "MatMul":
-        return 2 * prod(outputs[0]) * inputs[0][-1]
+        return flops_of(*outputs[0], inputs[0][-1])
     if kind == "Gemm" and outputs[0]:
-        return 2 * prod(inputs[0]) * outputs[0][-1]
+        return flops_of(*inputs[0], outputs[0][-1])
     if kind in ("Conv", "FusedConv") and len(inputs) > 1 and len(inputs[1]) > 2:
-        return 2 * prod(outputs[0]) * prod(inputs[1][1:])
+        return flops_of(*outputs[0], *inputs[1][1:])
     return 0
 
 

@@ -21,6 +21,7 @@ from tests.fuzz import SEEDS
 from tests.support.capped import capped_process, render
 from tests.support.cli import warning_codes
 from tests.support.perfdata import comm, fork, mmap, perf_data, record, sample
+from tests.support.runtimes import load_text
 from tests.support.traces import trace
 
 MIB = 1 << 20
@@ -150,11 +151,6 @@ def with_many_event_ids():
     return data[:24] + struct.pack("<QQ", len(data + ids), 128_000) + data[40:] + ids + attr * 1000
 
 
-def errored_cases(count):
-    rows = (f"BM_{n} ERROR OCCURRED: 'no'\n" for n in range(count))
-    return f"Benchmark Time CPU Iterations\n{''.join(rows)}".encode()
-
-
 READ = {
     "a century between spans": lambda: chrome({"ts": ts, "dur": 1} for ts in (0, 3e15)),
     "spans nested deeply": lambda: chrome({"ts": n, "dur": 40_000 - 2 * n} for n in range(20_000)),
@@ -164,7 +160,11 @@ READ = {
     "a vast declared length": lambda: (
         (data := (SEEDS / "spans/run.spans").read_bytes())[:24] + b"\xff" * 8 + data[32:]
     ),
-    "many failed cases": lambda: errored_cases(40_000),
+    "a shape of many dimensions": lambda: (
+        (SEEDS / "onnxruntime/profile.json")
+        .read_bytes()
+        .replace(b"1, 10", b"1e9, " * 50_000 + b"1")
+    ),
 }
 
 
@@ -173,6 +173,14 @@ def test_a_file_within_the_limits_gives_a_page(capped, tmp_path, name):
     (tmp_path / "input").write_bytes(READ[name]())
 
     assert len(capped(render, "html", tmp_path / "input")) < 5 * MIB
+
+
+def test_warnings_of_one_kind_are_limited(tmp_path):
+    rows = "".join(f"BM_{n} ERROR OCCURRED: 'no'\n" for n in range(500))
+    analysis = load_text(tmp_path, f"Benchmark Time CPU Iterations\n{rows}")
+
+    assert (len(analysis.metrics), len(analysis.profile.warnings)) == (500, 51)
+    assert "Only the first 50" in analysis.profile.warnings[-1].message
 
 
 def module_with_a_false_size():

@@ -27,11 +27,10 @@ class Resolver:
         self._mapping = np.full(len(chains.user), NONE, np.int32)
         self._location = np.full(len(chains.user) + len(chains.kernel), NONE, np.int32)
 
-        covering: list[Mapping | None] = [None] * len(chains.kernel)
-        for mapping, (low, high) in zip(
-            kernel_mappings, _covered(chains.kernel, kernel_mappings), strict=True
-        ):
-            covering[low:high] = [mapping] * (high - low)
+        last = np.full(len(chains.kernel), NONE, np.int32)
+        for number, (low, high) in enumerate(_covered(chains.kernel, kernel_mappings)):
+            last[low:high] = number
+        covering = (None if n == NONE else kernel_mappings[n] for n in last.tolist())
         self._location[len(chains.user) :] = ids(
             map(binaries.kernel, covering, chains.kernel.tolist())
         )

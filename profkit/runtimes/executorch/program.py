@@ -10,7 +10,7 @@ from profkit.model.profile import Profile
 from profkit.model.timeline import Role, SpanLabel
 from profkit.runtimes.executorch import labels
 from profkit.runtimes.executorch.flatbuffer import Tables
-from profkit.runtimes.figures import signature
+from profkit.runtimes.figures import flops_of, signature
 from profkit.runtimes.runtime import ModelFormat
 
 # Present when weights follow the FlatBuffer: identifier, then magic, length, the FlatBuffer's size.
@@ -149,15 +149,15 @@ def _with_shapes(
 
 
 def _flops(name: str, inputs: list[list[int]], outputs: list[list[int]], transposed: bool) -> int:
-    """Two per multiply-add, for the operators that are mostly those."""
+    """For the operators that are mostly multiply-adds."""
     if len(inputs) < 2 or not outputs:
         return 0
     if name in ("mm", "bmm", "linear"):
-        return 2 * prod(outputs[0]) * prod(inputs[0][-1:])
+        return flops_of(*outputs[0], *inputs[0][-1:])
     if name == "addmm":
-        return 2 * prod(outputs[0]) * prod(inputs[1][-1:])
+        return flops_of(*outputs[0], *inputs[1][-1:])
     if name == "convolution":
-        return 2 * prod(inputs[0] if transposed else outputs[0]) * prod(inputs[1][1:])
+        return flops_of(*(inputs[0] if transposed else outputs[0]), *inputs[1][1:])
     return 0
 
 

@@ -1,9 +1,9 @@
 """What a dispatch's name says: `main_dispatch_0_matmul_128x512x256_f32`."""
 
 import re
-from math import prod
 
 from profkit.model.timeline import Role, SpanLabel
+from profkit.runtimes.figures import flops_of
 
 _DISPATCH = re.compile(r"[\w$.]*?_dispatch_\d+(?:_([\w$.]+))?", re.ASCII)
 # The root operation, then the extent of each of its loops (`D` if dynamic), then data types.
@@ -22,5 +22,5 @@ def label(name: str) -> SpanLabel:
         return SpanLabel(name, Role.OPERATOR, summary)
     kind, extents, types = parts.groups()
     counted = _CONTRACTION.match(kind) and "D" not in extents
-    flops = 2 * prod(map(int, extents.split("x"))) if counted else 0
+    flops = flops_of(*map(int, extents.split("x"))) if counted else 0
     return SpanLabel(name, Role.OPERATOR, kind, f"{extents} {types or ''}".strip(), flops=flops)
