@@ -16,7 +16,12 @@ ListFormatOption = Annotated[ListFormat, Option(case_sensitive=False, help="What
 
 
 def devices(format: ListFormatOption = ListFormat.TEXT) -> None:
-    """List the attached phones, with their state and cores."""
+    """List the attached phones, with their state and cores.
+
+    \b
+    Example:
+      profkit devices --format json
+    """
     from profkit.capture.adbserver import READY, AdbServer
     from profkit.capture.connect import connect
     from profkit.capture.hardware import describe_cores

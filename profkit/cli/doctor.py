@@ -10,6 +10,10 @@ def doctor(device: Serial = None) -> None:
     """Check this machine and the phone, and say how to fix what is wrong.
 
     Exits 3 if recording cannot work.
+
+    \b
+    Example:
+      profkit doctor -d local
     """
     from profkit.capture.checks import Health, run_checks
     from profkit.report.tables import printable

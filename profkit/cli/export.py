@@ -31,7 +31,12 @@ def export(
         bool, Option("--by-operator", help="Folded: start each stack with its operator.")
     ] = False,
 ) -> None:
-    """Convert a profile for pprof, Perfetto, the Firefox Profiler or a flame graph tool."""
+    """Convert a profile for pprof, Perfetto, the Firefox Profiler or a flame graph tool.
+
+    \b
+    Example:
+      profkit export traces/sample --format pprof -o profile.pb.gz
+    """
     from profkit.cli.console import destination, say, shown_progress, warn_of
     from profkit.loading import load_inputs
     from profkit.report.report import Report

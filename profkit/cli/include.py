@@ -1,10 +1,13 @@
-"""`profkit include`"""
-
 import typer
 
 
 def include() -> None:
-    """Print the folder that holds profkit.h, for a compiler's -I."""
+    """Print the folder that holds profkit.h, for a compiler's -I.
+
+    \b
+    Example:
+      c++ -O2 -g -I "$(profkit include)" bench.cc -o bench
+    """
     from profkit.microbench.build import NATIVE
 
     typer.echo(NATIVE)

@@ -14,7 +14,11 @@ def publish(
 ) -> None:
     """Upload a file or folder under its content hash, and print its URL.
 
-    That URL works wherever a path does. Example: profkit publish mv2.pte s3://team/profkit
+    That URL works wherever a path does.
+
+    \b
+    Example:
+      profkit publish mv2.pte s3://team/profkit
     """
     from profkit.cli.console import show, shown_progress
     from profkit.runs import remote

@@ -31,7 +31,13 @@ def report(
     ] = None,
     top: Annotated[int, Option(min=1, metavar="N", help="Rows per text or Markdown table.")] = 15,
 ) -> None:
-    """Report on saved runs or capture files: perf.data, traces, and runtimes' results."""
+    """Report on saved runs or capture files: perf.data, traces, and runtimes' results.
+
+    \b
+    Examples:
+      profkit report perf.data trace.pftrace --symbols build/ -o report.html
+      profkit report traces/sample --format json --focus matmul
+    """
     from profkit.cli.console import destination, show, shown_progress, warn_of
     from profkit.loading import load_inputs
     from profkit.report.report import Report
