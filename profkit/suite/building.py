@@ -53,7 +53,10 @@ class Builder:
         commands = commands_of(case, str(model), self._fetch)
         options = commands.options
         check, check_files = self._check(case)
-        contents = self._contents(commands.benchmark, [model, *options.push, *check_files])
+        files = [model, *options.push, *check_files]
+        if app := options.app:
+            files += map(Path, filter(None, [app.apk, *app.place]))
+        contents = self._contents(commands.benchmark, files)
         checked = [case.model.reference, check.tolerances] if check else []
         settings = (commands.benchmark, options, contents, *checked)
         fingerprint = hashlib.sha256(repr(settings).encode())

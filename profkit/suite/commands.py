@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from profkit.capture.options import RecordOptions
+from profkit.capture.options import App, RecordOptions
 from profkit.errors import InputError
 from profkit.runs.remote import is_url
+from profkit.suite import schema
 from profkit.suite.cases import Case
 from profkit.suite.names import dotted, unknown
 
@@ -47,6 +48,8 @@ def commands_of(
     if binary := words.last("binary"):
         words.values["binary"] = source(binary)
     options, depends = _record_options(case, words), words.joined("depends")
+    if runner.app:
+        options = replace(options, app=_app(runner.app, words, f"{key}.app", source))
     version = words.fill(runner.version or [], f"{key}.version")
     inputs = words.fill(case.model.inputs, dotted("models", case.model_name, "inputs"))
 
@@ -63,6 +66,12 @@ def commands_of(
         version = [*compile[:1], "--version"]
     paths = [case.folder / path for path in depends]
     return Commands(model, compile, version, paths, benchmark, options)
+
+
+def _app(table: schema.App, words: "_Words", key: str, source: Callable[[str], str]) -> App:
+    apk, activity, result = words.fill([table.apk, table.activity, table.result], key)
+    place = [source(path) for path in words.fill(table.place, f"{key}.place")]
+    return App(table.package, source(apk) if apk else None, activity, place, result, table.until)
 
 
 def _record_options(case: Case, words: "_Words") -> RecordOptions:

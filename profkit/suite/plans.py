@@ -7,7 +7,7 @@ from dataclasses import fields
 from shlex import join
 from typing import Any
 
-from profkit.capture.options import LOCAL, RecordOptions
+from profkit.capture.options import LOCAL, App, RecordOptions
 from profkit.errors import InputError
 from profkit.report.tables import printable
 from profkit.suite.cases import Case
@@ -20,7 +20,7 @@ _MAX_GITHUB_JOBS = 256
 
 
 def as_commands(cases: Sequence[Case]) -> str:
-    """A shell script. `suite run` differs only in keeping what it compiles in its cache."""
+    """A shell script. `suite run` also caches what it compiles, and checks accuracy."""
     blocks = []
     for case in cases:
         entry = _entry(case)
@@ -117,5 +117,17 @@ def _flags(options: RecordOptions) -> Iterator[str]:
             yield from (f"{flag}={variable}={text}" for variable, text in value.items())
         elif name == "push":
             yield from (f"{flag}={path}" for path in value)
+        elif name == "app":
+            yield from _app_flags(value) if value else ()
         elif name != "labels" and value != getattr(defaults, name):
             yield flag if value is True else f"{flag}={value}"
+
+
+def _app_flags(app: App) -> list[str]:
+    flags = [("app", app.package), ("apk", app.apk), ("activity", app.activity)]
+    flags += [
+        *(("place", path) for path in app.place),
+        ("result", app.result),
+        ("until", app.until),
+    ]
+    return [f"--{name}={value}" for name, value in flags if value]

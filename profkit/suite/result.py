@@ -11,7 +11,6 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from profkit import __version__
 from profkit.accuracy.result import Accuracy
-from profkit.accuracy.summary import sentences
 from profkit.comparison.rules import FailOn, Verdict
 from profkit.errors import BenchmarkError, DeviceError, InputError
 from profkit.model.profile import LATENCY
@@ -103,6 +102,8 @@ class Outcome(BaseModel):
         """Accuracy gates without a baseline too. With one, the comparison has weighed it."""
         if not self.accuracy or self.accuracy.passed or (self.judgement and self.judgement.verdict):
             return []
+        from profkit.accuracy.summary import sentences  # It brings all that writes pages.
+
         return ["Accuracy: failed.", *sentences(self.accuracy)]
 
 

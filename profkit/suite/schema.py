@@ -90,11 +90,26 @@ class Requests(Table):
     """The folders that it may come from. Each ends with a slash."""
 
 
+class App(Table):
+    """An Android app to run in. The keys are the options of `profkit record --app`."""
+
+    package: str = Field(min_length=1)
+    """Or a preset: minibench, tflite-latency or tflite-accuracy."""
+    apk: str = ""
+    """A path from this file's folder, or a URL."""
+    activity: str = ""
+    place: list[str] = []
+    result: str = ""
+    until: str = ""
+    """A regular expression, in which braces are not placeholders."""
+
+
 class Runner(Layer):
     """How one runtime's models are compiled and benchmarked."""
 
     command: list[str] = Field(min_length=1)
-    """The benchmark, word by word. No shell reads it."""
+    """The benchmark, word by word. No shell reads it. With `app`, its extras and files."""
+    app: App | None = None
     compile: list[str] = []
     """Run on the host first. It must write {output}."""
     output: str = Field(default="compiled", pattern=r"^\w[\w.-]*$")
