@@ -14,6 +14,7 @@ from profkit import load
 from profkit.accuracy.comparing import compare_outputs
 from profkit.cli import app
 from profkit.errors import BenchmarkError
+from tests.support import needs
 from tests.support.accuracy import expected_figures
 from tests.support.cli import profkit
 from tests.support.digits import HELD_OUT, make_digits
@@ -181,6 +182,7 @@ def test_an_operator_is_held_to_itself_elsewhere(reference):
 
 
 def test_stored_outputs_are_a_reference_and_top_1_outlasts_a_profiled_launch(digits, capfd):
+    needs.tool("perf")
     np.save("stored.npy", digits.scores["portable"].astype(np.float32))
     limits = ["--tolerance", "int8,top1_accuracy=0.99", "--launches=1", "--iterations=5"]
     check = ["--reference", "stored.npy", "--dataset", "digits", *limits]
