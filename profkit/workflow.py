@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +16,9 @@ from profkit.progress import Progress
 from profkit.report.report import Report
 from profkit.runs import remote
 from profkit.runs.folder import REPORT, STDERR, Run
-from profkit.runs.manifest import Cause
+from profkit.runs.manifest import Cause, PushedFile
 from profkit.runs.reading import stable_path
+from profkit.runs.remote.storage import file_hash
 from profkit.runs.resolved import save_listings, save_symbols
 from profkit.symbols.finder import check_symbol_path
 
@@ -52,11 +54,11 @@ def record_runs(
     subjects = [(remote.fetch_arguments(words, progress), output) for words, output in subjects]
     if options.simpleperf and remote.is_url(options.simpleperf):
         options = replace(options, simpleperf=str(remote.fetch(options.simpleperf, None, progress)))
-    recorded = []
-    for run in capture(subjects, options, libraries, progress):
-        pushed = run.manifest.pushed
-        originals = {stable_path(run.manifest, file.device): Path(file.host) for file in pushed}
-        recorded.append((run, finish_run(run, viewing, progress, originals)))
+    runs = capture(subjects, options, libraries, progress, finish_rescued)
+    recorded = [
+        (run, finish_run(run, viewing, progress, _originals(run, run.manifest.pushed)))
+        for run in runs
+    ]
     if options.publish and not any(run.manifest.ending.interrupted for run, _ in recorded):
         for run, loaded in recorded:
             loaded.url = _publish(run, options.publish, progress)
@@ -84,6 +86,18 @@ def finish_run(
     save_summary(run, loaded.analysis)
     run.write(REPORT, Report(loaded).render("html").encode(errors="replace"))
     return loaded
+
+
+def finish_rescued(run: Run) -> None:
+    """Its own options are not known, so it gets no source. No trouble with it stops a recording."""
+    with suppress(InputError, OSError):
+        there = (file for file in run.manifest.pushed if Path(file.host).is_file())
+        unchanged = [file for file in there if file_hash(Path(file.host)) == file.sha256]
+        finish_run(run, LoadOptions(source=False), Progress(), _originals(run, unchanged))
+
+
+def _originals(run: Run, files: Sequence[PushedFile]) -> dict[str, Path]:
+    return {stable_path(run.manifest, file.device): Path(file.host) for file in files}
 
 
 def raise_for_ending(run: Run) -> None:

@@ -25,7 +25,7 @@ from profkit.microbench.tools import failing_as
 from profkit.progress import Progress
 from profkit.runs import remote
 from profkit.runs.folder import STDERR, Run
-from profkit.workflow import finish_run, record_runs
+from profkit.workflow import finish_rescued, finish_run, record_runs
 
 _RUNNER_MARK = b"usage: profkit_executorch"
 _ONCE = ("--save-outputs", "--no-operators", "--warmup=0", "--iterations=1", "--min-time=0")
@@ -125,7 +125,9 @@ class _Checker:
             raise InputError("only profkit's ExecuTorch runner can be given a dataset.")
         examples = [f"--examples={path}" for path in dataset.pack(self._scratch)] if dataset else []
         subject = [*command, *(_ONCE if is_runner else ()), *examples], self._scratch / "run"
-        (run,) = capture([subject], self._options, self._view.elf_paths(), Progress())
+        (run,) = capture(
+            [subject], self._options, self._view.elf_paths(), Progress(), finish_rescued
+        )
         if run.manifest.ending.interrupted:
             raise KeyboardInterrupt
         if run.manifest.device_error:

@@ -10,7 +10,7 @@ from profkit.capture.conditions import read_conditions
 from profkit.capture.connect import connect
 from profkit.capture.device import Device
 from profkit.capture.hardware import describe_cores
-from profkit.capture.leftovers import collect_leftovers
+from profkit.capture.leftovers import OnRescue, collect_leftovers
 from profkit.capture.lock import Lock, exclusive
 from profkit.capture.options import Profiler, RecordOptions
 from profkit.capture.perfetto import perfetto_complaint
@@ -37,7 +37,7 @@ class Check(NamedTuple):
     finding: str  # Ends with the fix, unless all is well.
 
 
-def run_checks(serial: str | None) -> Iterator[Check]:
+def run_checks(serial: str | None, on_rescue: OnRescue) -> Iterator[Check]:
     yield from _host()
     try:
         device = connect(serial)
@@ -51,7 +51,9 @@ def run_checks(serial: str | None) -> Iterator[Check]:
     try:
         # Taking the device also undoes what a crashed run left changed.
         with exclusive(device, 0, Progress()) as lock:
-            collect_leftovers(device, Progress())
+            for run in collect_leftovers(device, Progress()):
+                on_rescue(run)
+                yield Check("earlier run", Health.OK, f"fetched the captures of {run.path}")
             yield _attempt("temperature", Health.WARN, lambda: _temperature(device))
             sampler = "perf" if device.is_local else "simpleperf"
             yield _attempt(sampler, Health.FAIL, lambda: _sampler(device))

@@ -6,9 +6,10 @@ they were meant for, which the launch names in a claim.
 
 import json
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from shlex import join, quote
+from shlex import join
 
 from profkit.capture.device import ConnectionLostError, Device
 from profkit.capture.lock import exclusive
@@ -16,7 +17,10 @@ from profkit.capture.supervisor import CLAIM, Outcome
 from profkit.capture.transfer import pull_launch
 from profkit.errors import DeviceError, InputError
 from profkit.progress import Progress
-from profkit.runs.folder import REPORT, SUMMARY, Run
+from profkit.runs.folder import Run
+
+OnRescue = Callable[[Run], None]
+"""Given each earlier run that has just got its captures."""
 
 RECONNECT_TIMEOUT = 10.0
 _SURVEY_TIMEOUT = 180  # It may wait for a profiler to finish.
@@ -47,66 +51,61 @@ def claim_for(run: Run, launch_folder: str) -> str:
     return json.dumps([socket.gethostname(), str(run.path.absolute()), launch_folder])
 
 
-def collect_leftovers(device: Device, progress: Progress) -> None:
-    """The device must be locked."""
+def collect_leftovers(device: Device, progress: Progress) -> list[Run]:
+    """Returns the runs that have got their captures. The device must be locked."""
     if device.is_local:  # Each recording has a temporary folder of its own there.
-        return
-    script = _SURVEY.format(home=device.home, claim=CLAIM)
-    seen, wanted = set(), set()
-    for line in device.shell(script, _SURVEY_TIMEOUT).stdout.splitlines():
-        name, _, claim = line.partition(" ")
+        return []
+    survey = device.shell(_SURVEY.format(home=device.home, claim=CLAIM), _SURVEY_TIMEOUT)
+    rescued, seen, kept = [], set(), set()
+    for name, _, claim in (line.partition(" ") for line in survey.stdout.splitlines()):
         launch = PurePosixPath(device.home, name)
         seen.add(str(launch.parent))
-        with suppress(ValueError):  # A claim that was cut short by a loss of power.
+        try:
             host, path, folder = json.loads(claim)
-            if host != socket.gethostname() or not _rescue(
-                device, launch, Path(path), folder, progress
-            ):
-                wanted.add(str(launch.parent))
-    if seen - wanted:
-        device.shell(join(["rm", "-rf", *seen - wanted]))
+            if host != socket.gethostname():
+                kept.add(str(launch.parent))
+            elif run := _run_awaiting(launch, Path(path), folder):
+                _rescue(device, launch, run, progress)
+                rescued.append(run)
+        except ValueError:
+            continue  # A claim that a loss of power cut short.
+        except ConnectionLostError:
+            raise
+        except (DeviceError, OSError) as error:
+            progress.note(f"cannot fetch what an earlier run left in {launch}: {error}")
+            kept.add(str(launch.parent))
+    if seen - kept:
+        device.shell(join(["rm", "-rf", *seen - kept]))
+    return rescued
 
 
 def collect_after_fault(device: Device, progress: Progress) -> None:
     progress.step("Waiting for the device to come back")
     if device.comes_back(RECONNECT_TIMEOUT):
         with suppress(DeviceError), exclusive(device, RECONNECT_TIMEOUT, Progress()):
-            return collect_leftovers(device, Progress())
-    return progress.note(
+            collect_leftovers(device, Progress())
+            return
+    progress.note(
         f"{device.serial} keeps its captures. The next recording from this host fetches them into "
         "the run, and so does `profkit doctor`."
     )
 
 
-def _rescue(
-    device: Device, launch: PurePosixPath, path: Path, folder: str, progress: Progress
-) -> bool:
-    """Returns whether the launch's files are of no more use."""
+def _run_awaiting(launch: PurePosixPath, path: Path, folder: str) -> Run | None:
+    """A claim comes from the device, so it is the run that must vouch for it."""
     try:
         run = Run.open(path)
     except InputError:
-        return True  # The user has removed the run.
-    except OSError:
-        return False
-    manifest = run.manifest
-    # The claim comes from the device, so it is the run that must vouch for it.
-    expected = run.next_launch_folder()
-    if manifest.complete or manifest.work_folder != f"{launch.parent}/work" or folder != expected:
-        return True
-    try:
-        pull_launch(device, f"{launch}/out", run, folder, progress)
-        outcome = Outcome()
-        outcome.add(device.shell(f"cat {quote(str(launch))}/stages").stdout)
-        manifest.pid = manifest.pid or outcome.stages.get("started")
-        run.save()
-    except ConnectionLostError:
-        raise
-    except (DeviceError, OSError) as error:
-        progress.note(f"cannot fetch what {path} had left on the device: {error}")
-        return False
-    for outdated in (REPORT, SUMMARY):
-        (path / outdated).unlink(missing_ok=True)
-    progress.note(
-        f"fetched what {path} had left on the device; `profkit symbols apply` writes its page"
-    )
-    return True
+        return None  # The user has removed it.
+    is_own = run.manifest.work_folder == f"{launch.parent}/work"
+    awaits = not run.manifest.complete and folder == run.next_launch_folder()
+    return run if is_own and awaits else None
+
+
+def _rescue(device: Device, launch: PurePosixPath, run: Run, progress: Progress) -> None:
+    pull_launch(device, f"{launch}/out", run, run.next_launch_folder(), progress)
+    outcome = Outcome()
+    outcome.add(device.shell(join(["cat", f"{launch}/stages"])).stdout)
+    run.manifest.pid = run.manifest.pid or outcome.stages.get("started")
+    run.save()
+    progress.note(f"fetched the captures that {run.path} had left on the device")

@@ -12,7 +12,7 @@ from profkit.capture.app.setup import set_up_app
 from profkit.capture.conditions import Cooler, read_conditions, was_throttled
 from profkit.capture.connect import connect
 from profkit.capture.device import explain
-from profkit.capture.leftovers import claim_for, collect_after_fault, collect_leftovers
+from profkit.capture.leftovers import OnRescue, claim_for, collect_after_fault, collect_leftovers
 from profkit.capture.lock import Lock, exclusive
 from profkit.capture.options import Profiler, RecordOptions
 from profkit.capture.perfetto import perfetto_complaint
@@ -37,7 +37,11 @@ Subject = tuple[Sequence[str], Path | None]
 
 
 def capture(
-    subjects: Sequence[Subject], options: RecordOptions, symbols: Sequence[Path], progress: Progress
+    subjects: Sequence[Subject],
+    options: RecordOptions,
+    symbols: Sequence[Path],
+    progress: Progress,
+    on_rescue: OnRescue,
 ) -> list[Run]:
     """Record the commands in turns on one device, stopping at the first launch that ends badly.
 
@@ -48,7 +52,8 @@ def capture(
     progress.step("Connecting")
     device = connect(options.device)
     with exclusive(device, options.lock_timeout, progress) as lock, ExitStack() as stack:
-        collect_leftovers(device, progress)
+        for earlier in collect_leftovers(device, progress):
+            on_rescue(earlier)
         set_up_subject = set_up_app if options.app else set_up
         setups = [
             stack.enter_context(set_up_subject(device, command, options, symbols, progress))

@@ -17,9 +17,10 @@ def doctor(device: Serial = None) -> None:
     """
     from profkit.capture.checks import Health, run_checks
     from profkit.report.tables import printable
+    from profkit.workflow import finish_rescued
 
     failed = False
-    for check in run_checks(device):
+    for check in run_checks(device, finish_rescued):
         mark = typer.style(f"{check.health:4}", _COLOURS[check.health], bold=True)
         typer.echo(f"{mark}  {check.subject:16} {printable(check.finding)}")
         failed |= check.health is Health.FAIL
