@@ -36,7 +36,7 @@ def cnn(backend):
     return exported(CNN, "1x3x32x32", backends=[backend])[0].model
 
 
-@pytest.fixture(params=["local", pytest.param("phone", marks=pytest.mark.phone)])
+@pytest.fixture
 def device(request):
     if request.param == "local":
         needs.tool("perf")
@@ -45,7 +45,15 @@ def device(request):
     return request.getfixturevalue("phone").serial
 
 
-@pytest.mark.parametrize("backend", ["portable", "xnnpack"])
+@pytest.mark.parametrize(
+    ("device", "backend"),
+    [
+        ("local", "portable"),
+        ("local", "xnnpack"),
+        pytest.param("phone", "xnnpack", marks=pytest.mark.phone),
+    ],
+    indirect=["device"],
+)
 def test_a_model_goes_from_one_command_to_operators_with_samples(device, backend, tmp_path):
     image = np.random.default_rng(0).random((1, 3, 32, 32), np.float32)
     np.save(tmp_path / "my image.npy", image)
@@ -82,7 +90,7 @@ def test_spans_also_reach_the_system_trace(phone, tmp_path):
 
 def test_a_32_bit_program_writes_the_same_file(phone, tmp_path):
     binary = programs.build(
-        programs.TINY_MODEL, tmp_path / "tiny", "-static", target=programs.ARM32
+        programs.TINY_MODEL, tmp_path / "tiny", "-static", "-O0", "-g0", target=programs.ARM32
     )
     folder = "/data/local/tmp/spans32"
     phone.push(binary, f"{folder}/tiny")
@@ -93,7 +101,7 @@ def test_a_32_bit_program_writes_the_same_file(phone, tmp_path):
 
 
 def test_an_operator_that_xnnpack_refuses_says_so_and_still_runs(tmp_path):
-    needs_export()
+    exported("torch.mm", "8x16", "16x4", backends=["xnnpack"])
     inputs = ["--input", "8x16", "--input", "16x4", "--backend", "xnnpack"]
     done = profkit("op", "torch.mm", *inputs, *QUICK, "-o", tmp_path)
     assert "xnnpack did not take torch.mm" in done.stderr

@@ -1,6 +1,9 @@
 """Building the native programs that tests record."""
 
+import functools
 import subprocess
+import tempfile
+from pathlib import Path
 
 from tests.support.needs import REPOSITORY, tool
 
@@ -15,11 +18,27 @@ def run(*command, **options):
 
 
 def build(source, output, *flags, target=HOST):
+    output.parent.mkdir(parents=True, exist_ok=True)
+    if source == TINY_MODEL and not flags:
+        output.write_bytes(_tiny_model(target))
+        output.chmod(0o755)
+    else:
+        _compile(source, output, flags, target)
+    return output
+
+
+@functools.cache
+def _tiny_model(target):
+    """Many tests record it, and it takes seconds to compile."""
+    with tempfile.TemporaryDirectory() as folder:
+        _compile(TINY_MODEL, output := Path(folder, "tiny_model"), (), target)
+        return output.read_bytes()
+
+
+def _compile(source, output, flags, target):
     compiler = target + ("gcc" if source.suffix == ".c" else "g++")
     include = f"-I{REPOSITORY / 'profkit' / 'native'}"
-    output.parent.mkdir(parents=True, exist_ok=True)
     run(compiler, "-O2", "-g", "-pthread", include, source, "-o", output, *flags)
-    return output
 
 
 def strip(binary, output, target=HOST):

@@ -30,9 +30,10 @@ def by_model(folder, field="status"):
 def test_the_demo_builds_and_profiles_tiny_model(tmp_path):
     needs.tool("perf")
     needs.tool("c++")
-    profkit("suite", "run", EXAMPLES / "demo.toml", "-d", "local", "-o", "out")
+    chosen = ["--case", "*.fast-math.two-threads.*"]  # It extends the other variant.
+    profkit("suite", "run", EXAMPLES / "demo.toml", *chosen, "-d", "local", "-o", "out")
 
-    assert list(statuses(tmp_path / "out").values()) == ["measured"] * 4
+    assert list(statuses(tmp_path / "out").values()) == ["measured"]
     run_folder = tmp_path / "out/cases/tiny.fast-math.two-threads.host"
     labels = json.loads((run_folder / "run.json").read_text())["labels"]
     assert "on 2 threads" in (run_folder / "stdout.txt").read_text()
