@@ -20,7 +20,7 @@ from profkit.runs.manifest import Cause, PushedFile
 from profkit.runs.reading import stable_path
 from profkit.runs.remote.storage import file_hash
 from profkit.runs.resolved import save_listings, save_symbols
-from profkit.symbols.finder import check_symbol_path
+from profkit.symbols.search import check_symbol_path
 
 _MISSING_LIBRARY = re.compile(r'library "(\S+)" not found|(\S+): cannot open shared object')
 _APP_ADVICE = {

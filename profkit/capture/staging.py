@@ -98,7 +98,7 @@ class _Stager:
             return None
         if os.path.isfile(path) or Path(path) in self._names:  # noqa: PTH113 - never raises.
             return self.add(Path(path))
-        if os.path.isdir(path) and "/" in text and not text.startswith("/"):  # noqa: PTH112
+        if os.path.isdir(path) and os.path.dirname(text) and text[0] != "/":  # noqa: PTH112, PTH120
             note = (
                 f"{text} is a folder and was not pushed; add `--push {shlex.quote(text)}` for that"
             )

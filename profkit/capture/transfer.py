@@ -18,7 +18,8 @@ from profkit.runs.manifest import PushedFile
 # A benchmark gets its own copy of a smaller file, and may change it. A larger one is a link to the
 # cache, which is read-only.
 _LARGEST_COPY = 64 << 20
-_UNSAFE_IN_NAME = re.compile(r"^\.\.$" + (r'|[\\:*?"<>|]' if os.name == "nt" else ""))
+_UNSAFE_ON_WINDOWS = r'|[\\:*?"<>|]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))'
+_UNSAFE_IN_NAME = re.compile(r"^\.\.$" + _UNSAFE_ON_WINDOWS * (os.name == "nt"), re.IGNORECASE)
 _SLOWEST_DISK = 5 << 20  # Bytes a second, for deadlines.
 _FULL_DISK = 1 << 20
 _LARGEST_LOG, _KEPT_OF_LOG = 32 << 20, 1 << 20

@@ -35,7 +35,6 @@ INTERRUPTED = 130
 DEBUG_VARIABLE = "PROFKIT_DEBUG"
 
 app = typer.Typer(
-    add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,

@@ -85,8 +85,9 @@ def _command(
     from profkit.microbench.bench import Bench, Point
     from profkit.runs.remote import fetch
 
+    slashed = text.replace("\\", "/") if os.name == "nt" else text  # shlex would drop a backslash.
     try:
-        words = [text] if os.path.isfile(text) else shlex.split(text)  # noqa: PTH113 - never raises.
+        words = [text] if os.path.isfile(text) else shlex.split(slashed)  # noqa: PTH113 - never raises.
     except ValueError as error:
         raise InputError(f"cannot split {text!r} into words: {error}. Check its quotes.") from error
     if not words or not words[0].partition("#sha256=")[0].lower().endswith(".pte"):

@@ -1,5 +1,6 @@
 """The options that several commands share. Each function is a group for `option_groups`."""
 
+import os
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 def fetched(text: str) -> Path:
     """Parses each path that is only read, so that it may be a URL. A Path would mangle its `//`."""
+    if "_PROFKIT_COMPLETE" in os.environ:  # A tab must start no download.
+        return Path(text)
     from profkit.cli.console import shown_progress
     from profkit.runs.remote import fetch
 

@@ -133,7 +133,8 @@ def _cmake(work: Path, arguments: Sequence[str], destination: Path) -> None:
             "(`pip install cmake ninja`), or give a built runner with --runner."
         )
     fresh = not (work / "CMakeCache.txt").exists()
-    generator = ["-GNinja"] if fresh and shutil.which("ninja") else []
+    # Windows' default generator, Visual Studio, cannot use the NDK.
+    generator = ["-GNinja"] if fresh and (shutil.which("ninja") or os.name == "nt") else []
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count() or 1)
     failure = "cannot build the runner. Fix what CMake reports, or give a built one with --runner:"
     run_tool([cmake, "-S", _SOURCES, "-B", work, *generator, *arguments], failure)

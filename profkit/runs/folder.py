@@ -74,6 +74,8 @@ class Run:
                 f"Give one of the runs in it, such as {inside[-1]}." if inside else "Give a file."
             )
             raise InputError(f"{path} is not a saved run: it has no {MANIFEST}. {hint}")
+        if (path / MANIFEST).resolve().parent != path.resolve():
+            raise InputError(f"{path / MANIFEST} links out of the run. Copy the file itself there.")
         try:
             with (path / MANIFEST).open("rb") as file:
                 fields = json.loads(file.read(_MAX_MANIFEST_BYTES))
@@ -117,7 +119,9 @@ class Run:
         return path if path.is_file() and self.path.resolve() in path.resolve().parents else None
 
     def results(self, launch: str = "") -> list[Path]:
-        paths = sorted((self.path / launch / RESULTS).rglob("*"))
+        folder = self.path / launch / RESULTS
+        is_inside = folder.is_dir() and folder.resolve().is_relative_to(self.path.resolve())
+        paths = sorted(folder.rglob("*")) if is_inside else []
         return [path for path in paths if self.file(path.relative_to(self.path))]
 
     def last_output(self, name: str) -> str:

@@ -93,7 +93,7 @@ class Ending(BaseModel):
     vanished: bool = False  # It started, and nothing was left to tell how it ended.
     timed_out: bool = False
     interrupted: bool = False
-    seconds: float = 0.0  # From start to exit, by the device's clock.
+    seconds: float = Field(default=0.0, gt=-1e12, lt=1e12)  # Start to exit, by the device's clock.
     cause: Cause | None = None  # For an app, which has no status.
     evidence: list[str] = []  # The lines of the log that show the cause.
 
@@ -126,7 +126,7 @@ class Ending(BaseModel):
         return f"{name} (signal {self.signal})"
 
 
-class LaunchRecord(BaseModel):
+class LaunchRecord(BaseModel, allow_inf_nan=False):
     # Of its output, inside the run. The first launch has the run's own: "".
     folder: str = Field(pattern=r"^(launches/[0-9]+)?$")
     profiled: bool
@@ -134,7 +134,8 @@ class LaunchRecord(BaseModel):
     before: Conditions
     after: Conditions
     throttled: bool = False
-    peak_resident_bytes: int | None = None  # The largest VmHWM polled in its process group.
+    # The largest VmHWM polled in its process group.
+    peak_resident_bytes: int | None = Field(default=None, ge=0, lt=2**63)
 
 
 class Warned(BaseModel):

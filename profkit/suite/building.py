@@ -105,7 +105,7 @@ class Builder:
         def compile_in(folder: Path) -> None:
             self._progress.step(f"Compiling {case.id}")
             command = commands_of(case, str(folder / name), self._fetch).compile
-            run_tool(command, f"{compiler} failed:")
+            run_tool([program, *command[1:]], f"{compiler} failed:")
             if not (folder / name).exists():
                 raise InputError(f"{compiler} wrote nothing. Give it {{output}} to write to.")
 
@@ -135,4 +135,5 @@ def _version(command: tuple[str, ...]) -> bytes:
     """A compiler on PATH is often a small script, whose own hash says nothing of its version."""
     if not command:
         return b""
-    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    found = [shutil.which(command[0]) or command[0], *command[1:]]  # Windows would miss a .cmd.
+    return subprocess.run(found, stdin=subprocess.DEVNULL, capture_output=True).stdout

@@ -175,5 +175,7 @@ def clear_folder(folder: Path, keep: frozenset[str] = frozenset()) -> None:
         if (path := folder / name).is_symlink() or path.is_file():
             path.unlink()
     for old in [folder / COMPARISONS, *(folder / CASES).glob("*")]:
-        if old.name not in keep:
+        if old.is_symlink():
+            old.unlink()
+        elif old.name not in keep:
             shutil.rmtree(old, ignore_errors=True)

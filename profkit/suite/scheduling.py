@@ -4,7 +4,8 @@ import ctypes
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from profkit.progress import Progress
@@ -73,11 +74,14 @@ def run_on_phones(
 
 
 def _next_done(events: _Events, progress: Progress) -> _Done:
-    while isinstance(event := events.get(), str):
-        progress.step(event)
-    if isinstance(event, BaseException):
-        raise event
-    return event
+    while True:
+        with suppress(Empty):  # On Windows, a wait without a timeout ignores Ctrl-C.
+            event = events.get(timeout=1)
+            if isinstance(event, _Done):
+                return event
+            if isinstance(event, BaseException):
+                raise event
+            progress.step(event)
 
 
 def _interrupt(threads: Sequence[threading.Thread]) -> None:

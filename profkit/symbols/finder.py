@@ -10,7 +10,6 @@ from profkit.model.code import Addressing, Binary, CodeKind
 from profkit.model.profile import Notice
 from profkit.symbols.apk import Library, is_apk, libraries, origin
 from profkit.symbols.elf import Detail, Elf, build_key, is_elf, same_build
-from profkit.symbols.search import check_symbol_path as check_symbol_path
 from profkit.symbols.search import code_files, elf_files, lies_in
 
 _SYSTEM_FOLDERS = (Path("/usr"), Path("/lib"), Path("/lib64"), Path("/bin"))

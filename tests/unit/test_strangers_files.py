@@ -21,12 +21,14 @@ from profkit.runs import remote, resolved
 from profkit.runs.folder import SAMPLES, SYMBOLS, Run
 from profkit.runs.manifest import DeviceInfo, Manifest, PushedFile
 from profkit.runs.remote import tree
+from profkit.suite.result import CASES, clear_folder
 from profkit.symbols.access import working_project
 from profkit.symbols.elf import Elf
 from profkit.symbols.lines import source_lines
 from profkit.symbols.store import Store
 from profkit.workflow import finish_run
 from tests.fuzz import FINDINGS
+from tests.support.cli import profkit as cli
 from tests.support.elves import LOADED_AT, address_of, apk, build_id, capture, library
 from tests.support.needs import tool
 from tests.support.perfdata import mmap, perf_data, sample
@@ -324,3 +326,31 @@ def test_an_elf_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatc
 
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         Elf.read(tmp_path / "large")
+
+
+def test_a_page_written_inside_a_run_goes_through_none_of_its_links(saved, tmp_path):
+    (outside := tmp_path / "outside").write_text("mine")
+    (saved.path / ".report.html.partial").symlink_to(outside)
+    (saved.path / "report.html").symlink_to(os.devnull)
+
+    cli("report", ".", cwd=saved.path)
+
+    assert outside.read_text() == "mine"
+    assert (saved.path / "report.html").is_file()
+
+
+def test_a_manifest_cannot_be_a_link_to_another_runs(saved, tmp_path):
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs" / "run.json").symlink_to(saved.path / "run.json")
+
+    with pytest.raises(InputError, match="links out of the run"):
+        load(tmp_path / "theirs")
+
+
+def test_a_suite_resumes_into_no_link(tmp_path):
+    (tmp_path / "result" / CASES).mkdir(parents=True)
+    (tmp_path / "result" / CASES / "a.b.c.d").symlink_to(tmp_path)
+
+    clear_folder(tmp_path / "result", keep=frozenset({"a.b.c.d"}))
+
+    assert not list((tmp_path / "result" / CASES).iterdir())
