@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from profkit.errors import BenchmarkError, DeviceError, InputError, ProfkitError
 
 if TYPE_CHECKING:
+    from profkit.accuracy.comparing import compare_outputs
+    from profkit.accuracy.result import Accuracy
     from profkit.analysis.filters import Filters
     from profkit.api import compare, load, publish, record
     from profkit.capture.options import App
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Accuracy",
     "App",
     "BenchmarkError",
     "Comparison",
@@ -26,6 +29,7 @@ __all__ = [
     "ProfkitError",
     "Report",
     "compare",
+    "compare_outputs",
     "load",
     "publish",
     "record",

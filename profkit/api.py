@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from profkit.accuracy.comparing import compare_outputs as compare_outputs
+from profkit.accuracy.result import Accuracy as Accuracy
 from profkit.analysis.filters import Filters
 from profkit.capture.options import (
     DEFAULT_CLOCK_PERCENT,
@@ -147,8 +149,8 @@ def compare(
 
     def side(source: StrPath | Report, name: str) -> Side:
         if isinstance(source, Report):
-            return Side(str(source.path or name), source._loaded.analysis)
-        return Side(os.fspath(source), load(source, symbols=symbols)._loaded.analysis)
+            return Side.of(str(source.path or name), source._loaded)
+        return Side.of(os.fspath(source), load(source, symbols=symbols)._loaded)
 
     if isinstance(base, str | os.PathLike | Report):
         return Comparison([side(base, "base")], side(new, "new"), rules)
