@@ -28,7 +28,9 @@ def formats() -> Iterator[Format]:
     """From the surest signature to the loosest. Each reader is imported when its turn comes."""
     for reader in ("perfdata", "spans", "perfetto"):
         yield import_module(f"profkit.readers.{reader}").FORMAT
-    for runtime in import_module("profkit.runtimes").RUNTIMES:
+    from profkit.runtimes import RUNTIMES
+
+    for runtime in RUNTIMES:
         yield from runtime.formats
     for reader in ("chrome", "folded"):
         yield import_module(f"profkit.readers.{reader}").FORMAT

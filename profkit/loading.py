@@ -59,7 +59,7 @@ class Loaded:
         """The hot functions' code."""
         if not self.options.source:
             return []
-        from profkit.symbols.listings import make_listings
+        from profkit.analysis.listings import make_listings
 
         return make_listings(self.analysis, self.access, self.saved_listings)
 

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, FiniteFloat, computed_field
 
-from profkit.comparison.rules import Verdict
 from profkit.errors import one_of
-from profkit.report.formats import ReportFormat
+from profkit.model.verdict import Verdict
+from profkit.output.formats import ReportFormat
 from profkit.runs.manifest import Warned
 
 Figure = FiniteFloat | None

@@ -6,9 +6,9 @@ from profkit.accuracy.result import Accuracy, Output
 from profkit.accuracy.tensors import shape_text
 from profkit.accuracy.tolerances import AT_MOST
 from profkit.model.profile import Notice
-from profkit.report.html.document import document
-from profkit.report.html.packing import Data
-from profkit.report.tables import Table, as_markdown, as_text, escape_markdown, printable
+from profkit.output.document import document
+from profkit.output.packing import Data
+from profkit.output.tables import Table, as_markdown, as_text, escape_markdown, printable
 
 _PROBLEMS_NAMED = 10
 _COLUMNS = {

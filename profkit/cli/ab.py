@@ -41,10 +41,10 @@ def ab(
 
     Example: profkit ab --base mv2.pte --new mv2-xnnpack.pte --reference base -d local
     """
-    from profkit.accuracy.checking import record_checked
     from profkit.cli.console import destination, say, shown_progress
     from profkit.cli.record import show_output
     from profkit.comparison.result import Comparison, Side
+    from profkit.microbench.checking import record_checked
     from profkit.runs.folder import check_parent, new_folder
     from profkit.workflow import raise_for_ending
 

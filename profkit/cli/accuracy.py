@@ -12,7 +12,7 @@ from profkit.cli.compare import Format, write_result
 from profkit.cli.options import Words, fetched
 
 if TYPE_CHECKING:
-    from profkit.accuracy.checking import Check
+    from profkit.microbench.checking import Check
 
 _DEFAULT_PAGE = Path("accuracy.html")
 
@@ -33,9 +33,9 @@ class Checking(NamedTuple):
 
     def open(self, keywords: Collection[str] = ()) -> "Check | None":
         """A reference among `keywords` is one that the command itself goes on to supply."""
-        from profkit.accuracy.checking import Check
         from profkit.accuracy.dataset import Dataset
-        from profkit.accuracy.references import open_reference, split_name
+        from profkit.microbench.checking import Check
+        from profkit.microbench.references import open_reference, split_name
 
         if not (self.reference or self.dataset or self.tolerances != Tolerances()):
             return None

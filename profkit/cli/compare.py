@@ -13,7 +13,7 @@ from typer import Argument, Option
 from profkit.cli.groups import option_groups
 from profkit.cli.options import Words, fetched, filtering, viewing
 from profkit.comparison.rules import DEFAULT_PERCENT, FailOn, Policy, Rules
-from profkit.report.formats import ReportFormat
+from profkit.output.formats import ReportFormat
 
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters

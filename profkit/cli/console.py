@@ -10,8 +10,8 @@ from typing import BinaryIO
 import typer
 
 from profkit.model.profile import Notice
+from profkit.output.tables import printable
 from profkit.progress import Progress
-from profkit.report.tables import printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 

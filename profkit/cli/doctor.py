@@ -16,7 +16,7 @@ def doctor(device: Serial = None) -> None:
       profkit doctor -d local
     """
     from profkit.capture.checks import Health, run_checks
-    from profkit.report.tables import printable
+    from profkit.output.tables import printable
     from profkit.workflow import finish_rescued
 
     failed = False

@@ -8,7 +8,7 @@ from typer import Option
 from profkit.cli.groups import option_groups
 from profkit.cli.options import Inputs, filtering, viewing
 from profkit.errors import InputError
-from profkit.report.formats import ExportFormat
+from profkit.output.formats import ExportFormat
 
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters

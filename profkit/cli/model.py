@@ -123,7 +123,7 @@ def record_points(
     from profkit.cli.record import show_run
     from profkit.microbench.bench import Bench
     from profkit.microbench.sweep import PAGE, check_folder, run_sweep
-    from profkit.report.tables import as_text
+    from profkit.output.tables import as_text
     from profkit.runs.folder import check_output
     from profkit.workflow import raise_for_ending
 

@@ -98,7 +98,7 @@ def show_run(run: "Run", report: "Report") -> None:
 
 
 def show_output(run: "Run") -> None:
-    from profkit.report.tables import printable
+    from profkit.output.tables import printable
     from profkit.runs.folder import STDERR, STDOUT
 
     for name in (STDOUT, STDERR):

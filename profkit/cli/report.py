@@ -7,7 +7,7 @@ from typer import Option
 
 from profkit.cli.groups import option_groups
 from profkit.cli.options import Inputs, filtering, viewing
-from profkit.report.formats import ReportFormat
+from profkit.output.formats import ReportFormat
 
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters

@@ -33,7 +33,7 @@ def add(
     Example: profkit symbols add build/ app-release.apk
     """
     from profkit.cli.console import show
-    from profkit.report.tables import printable
+    from profkit.output.tables import printable
     from profkit.symbols.elf import Detail, Elf
     from profkit.symbols.search import code_files, elf_files, lies_in
     from profkit.symbols.store import Store
@@ -58,8 +58,8 @@ def list_(store: StoreFolder = None, format: ListFormatOption = ListFormat.TEXT)
     Example: profkit symbols list --format json
     """
     from profkit.cli.console import say, show
-    from profkit.report.tables import Table, as_text
-    from profkit.report.units import quantity
+    from profkit.output.tables import Table, as_text
+    from profkit.output.units import quantity
     from profkit.symbols.store import Store
 
     entries: list[dict[str, Any]] = [
@@ -99,7 +99,7 @@ def prune(
     Example: profkit symbols prune --older-than 30 --dry-run
     """
     from profkit.cli.console import show
-    from profkit.report.tables import printable
+    from profkit.output.tables import printable
     from profkit.runs.folder import DEFAULT_PARENT, MANIFEST, Run
     from profkit.runs.resolved import load_symbols
     from profkit.symbols.store import Store

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from profkit.comparison import tflite
-from profkit.comparison.rules import Policy, Verdict
+from profkit.comparison.rules import Policy
 from profkit.comparison.section import Section
 from profkit.model.profile import Notice
+from profkit.model.verdict import Verdict
 
 if TYPE_CHECKING:
     from profkit.accuracy.result import Accuracy

@@ -7,7 +7,7 @@ from profkit.analysis.analyzed import Analysis
 from profkit.comparison.series import Status, pair_up, timed_launches
 from profkit.comparison.verdicts import ADVISED_LAUNCHES, Change
 from profkit.model.profile import LATENCY, Launch, Notice, Profile
-from profkit.report.units import quantity
+from profkit.output.units import quantity
 
 _NOTABLE_DEGREES = 5
 _NAMED_CASES = 5

@@ -1,4 +1,4 @@
-"""The comparison page's data. The scripts in `report/assets/compare` draw it."""
+"""The comparison page's data. The scripts in `output/assets/compare` draw it."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -7,9 +7,9 @@ from profkit.analysis.names import short_name
 from profkit.comparison.functions import PairedSamples
 from profkit.comparison.summary import findings, headline, metric_tables, worst_first
 from profkit.comparison.verdicts import Change
-from profkit.report.html.document import document
+from profkit.output.document import document
+from profkit.output.packing import Data
 from profkit.report.html.metrics import MAX_PLOTTED
-from profkit.report.html.packing import Data
 
 if TYPE_CHECKING:
     from profkit.comparison.result import Comparison

@@ -14,14 +14,15 @@ from profkit.comparison.data import comparison_data
 from profkit.comparison.functions import PairedSamples
 from profkit.comparison.operators import rank_operators
 from profkit.comparison.ranking import Ranking
-from profkit.comparison.rules import FailOn, Policy, Rules, Verdict
+from profkit.comparison.rules import FailOn, Policy, Rules
 from profkit.comparison.section import Section
 from profkit.comparison.series import launch_metrics, renamed_case
 from profkit.comparison.summary import DEFAULT_ROWS, as_summary, tflite_section
 from profkit.errors import InputError, one_of
 from profkit.loading import Loaded
 from profkit.model.profile import Notice
-from profkit.report.formats import ReportFormat
+from profkit.model.verdict import Verdict
+from profkit.output.formats import ReportFormat
 from profkit.report.report import Report
 
 if TYPE_CHECKING:

@@ -27,19 +27,6 @@ _HIGHER_IS_BETTER = re.compile(
 )
 
 
-class Verdict(StrEnum):
-    """From the one that weighs least in a summary to the one that weighs most."""
-
-    UNCHANGED = "unchanged"
-    IMPROVED = "improved"
-    INCONCLUSIVE = "inconclusive"
-    REGRESSED = "regressed"
-
-    @staticmethod
-    def overall(verdicts: Iterable["Verdict"]) -> "Verdict":
-        return max(verdicts, key=list(Verdict).index, default=Verdict.INCONCLUSIVE)
-
-
 class Policy(StrEnum):
     PROFKIT = "profkit"
     TFLITE = "tflite"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from profkit.comparison.rules import Verdict
 from profkit.comparison.tflite import Result
 from profkit.model.profile import Notice
-from profkit.report.tables import Table
+from profkit.model.verdict import Verdict
+from profkit.output.tables import Table
 
 
 class Section(NamedTuple):

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from profkit.analysis.names import short_name
 from profkit.comparison.ranking import Cause, Ranking, Scale
-from profkit.comparison.rules import OK, Threshold, Verdict
+from profkit.comparison.rules import OK, Threshold
 from profkit.comparison.section import Section
 from profkit.comparison.series import Status
 from profkit.comparison.tflite import Outcome
 from profkit.comparison.verdicts import Change
 from profkit.model.profile import Notice
-from profkit.report.tables import Table, as_markdown, as_text, escape_markdown, printable
-from profkit.report.units import quantity
+from profkit.model.verdict import Verdict
+from profkit.output.tables import Table, as_markdown, as_text, escape_markdown, printable
+from profkit.output.units import quantity
 
 if TYPE_CHECKING:
     from profkit.comparison.result import Comparison

@@ -13,11 +13,12 @@ from typing import Literal
 import numpy as np
 
 from profkit.comparison import statistics
-from profkit.comparison.rules import OK, FailOn, Key, Rules, Threshold, Verdict
+from profkit.comparison.rules import OK, FailOn, Key, Rules, Threshold
 from profkit.comparison.series import LARGEST, Pair, Series, Status, pair_up
 from profkit.comparison.statistics import ALPHA, Floats
 from profkit.errors import InputError
 from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, PEAK_MEMORY, Metric
+from profkit.model.verdict import Verdict
 
 ADVISED_LAUNCHES = 10
 _ONE_OFF = (LOAD_TIME, FIRST_INFERENCE, PEAK_MEMORY)

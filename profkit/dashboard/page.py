@@ -12,8 +12,8 @@ from profkit.dashboard.labels import CASE, DIMENSIONS, MODEL_BYTES
 from profkit.dashboard.steps import find_steps
 from profkit.dashboard.summary import Figure, Summary
 from profkit.model.profile import LATENCY
-from profkit.report.html.document import document
-from profkit.report.html.packing import Data
+from profkit.output.document import document
+from profkit.output.packing import Data
 from profkit.runs.launches import PROCESS
 from profkit.runtimes import figures
 

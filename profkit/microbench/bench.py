@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from profkit.accuracy.checking import Check, record_checked
 from profkit.capture.connect import connect
 from profkit.capture.options import RecordOptions
 from profkit.loading import LoadOptions
 from profkit.microbench.build import Target, build_runner
+from profkit.microbench.checking import Check, record_checked
 from profkit.microbench.options import RunnerOptions
 from profkit.progress import Progress
 from profkit.report.report import Report

@@ -11,12 +11,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from profkit.accuracy.checking import Check
-from profkit.accuracy.references import Eager, Forward, Model, Reference
 from profkit.cache import cached
 from profkit.errors import InputError
 from profkit.microbench.bench import Point
+from profkit.microbench.checking import Check
 from profkit.microbench.operation import Operation
+from profkit.microbench.references import Eager, Forward, Model, Reference
 from profkit.progress import Progress
 
 _NEEDS_EXTRA = (

@@ -13,10 +13,10 @@ from profkit.capture.device import last_line
 from profkit.errors import BenchmarkError, InputError
 from profkit.microbench.bench import Bench, Point
 from profkit.model.profile import LATENCY, PEAK_MEMORY
-from profkit.report.html.document import document
+from profkit.output.document import document
+from profkit.output.tables import Table
+from profkit.output.units import quantity
 from profkit.report.report import Report
-from profkit.report.tables import Table
-from profkit.report.units import quantity
 from profkit.runs.folder import STDERR, is_run
 from profkit.workflow import raise_for_ending
 

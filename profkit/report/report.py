@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from profkit.errors import one_of
 from profkit.loading import Loaded
 from profkit.model.profile import Notice
+from profkit.output.formats import ExportFormat, ReportFormat
+from profkit.output.tables import as_markdown, as_text
 from profkit.report.data import report_data
-from profkit.report.formats import ExportFormat, ReportFormat
 from profkit.report.summary import DEFAULT_ROWS, summary_tables
-from profkit.report.tables import as_markdown, as_text
 
 if TYPE_CHECKING:
     from profkit.accuracy.result import Accuracy

@@ -10,8 +10,8 @@ from profkit.analysis.operators import Breakdown, Operator
 from profkit.analysis.spans import span_times
 from profkit.model.profile import Metric
 from profkit.model.timeline import Event
-from profkit.report.tables import Table
-from profkit.report.units import quantity, share
+from profkit.output.tables import Table
+from profkit.output.units import quantity, share
 
 DEFAULT_ROWS = 15
 

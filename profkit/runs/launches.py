@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from profkit import runtimes
 from profkit.analysis.analyzed import Analysis
 from profkit.analysis.launches import pooled_metrics, profiler_overhead
 from profkit.analysis.roles import assign_roles
@@ -14,6 +13,7 @@ from profkit.model.merge import merge
 from profkit.model.profile import LATENCY, PEAK_MEMORY, Launch, Metric, Profile
 from profkit.runs.folder import RESULTS, STDERR, STDOUT, Run
 from profkit.runs.manifest import LaunchRecord, Manifest
+from profkit.runs.results import read_reported
 
 PROCESS = "process"
 """The case of what profkit measures from outside, for a benchmark that does not report it."""
@@ -28,16 +28,16 @@ def read_results(run: Run, launch: str = "") -> list[Profile]:
     if run.manifest.launch_mode == "app":
         return _read_app_results(run, launch)
     outputs = filter(None, (run.file(Path(launch, name)) for name in (STDOUT, STDERR)))
-    return runtimes.read_results(run.results(launch), list(outputs), run.manifest.command)
+    return read_reported(run.results(launch), list(outputs), run.manifest.command)
 
 
 def _read_app_results(run: Run, launch: str) -> list[Profile]:
     """The log counts only where no file has metrics: it would repeat them under other names."""
     log = run.file(Path(launch, LOGCAT))
     files = [path for path in run.results(launch) if path != log]
-    results = runtimes.read_results(files, [], [])
+    results = read_reported(files, [], [])
     if log and not any(result.metrics for result in results):
-        return runtimes.read_results(files, [log], [])
+        return read_reported(files, [log], [])
     return results
 
 

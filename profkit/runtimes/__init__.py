@@ -3,7 +3,6 @@
 from profkit.runtimes.companions import complete, is_companion, keep_companion
 from profkit.runtimes.diagnoses import diagnose
 from profkit.runtimes.registry import RUNTIMES, instrument
-from profkit.runtimes.results import read_results
 from profkit.runtimes.runtime import MAPS_FILE, Instrumentation, Launch, Runtime
 
 __all__ = [
@@ -17,5 +16,4 @@ __all__ = [
     "instrument",
     "is_companion",
     "keep_companion",
-    "read_results",
 ]

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from profkit.accuracy.checking import Check
 from profkit.accuracy.dataset import Dataset
-from profkit.accuracy.references import open_reference, split_name
 from profkit.accuracy.tolerances import Tolerances
 from profkit.cache import cached
 from profkit.capture.options import RecordOptions
 from profkit.errors import InputError
+from profkit.microbench.checking import Check
+from profkit.microbench.references import open_reference, split_name
 from profkit.microbench.tools import run_tool
 from profkit.progress import Progress
 from profkit.runs.remote import fetch

@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from profkit.accuracy.checking import record_checked
 from profkit.accuracy.saved import load_check
 from profkit.capture.device import last_line
 from profkit.comparison.series import launch_metrics
 from profkit.errors import BenchmarkError, DeviceError, InputError
 from profkit.loading import LoadOptions
+from profkit.microbench.checking import record_checked
 from profkit.model.profile import Metric
 from profkit.progress import Progress
 from profkit.runs.folder import STDERR

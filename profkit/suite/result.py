@@ -11,9 +11,10 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from profkit import __version__
 from profkit.accuracy.result import Accuracy
-from profkit.comparison.rules import FailOn, Verdict
+from profkit.comparison.rules import FailOn
 from profkit.errors import BenchmarkError, DeviceError, InputError
 from profkit.model.profile import LATENCY
+from profkit.model.verdict import Verdict
 from profkit.runs.manifest import DeviceInfo
 from profkit.suite.names import CASE_ID
 from profkit.suite.reading import first_mistake

@@ -4,11 +4,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from profkit.comparison.rules import Verdict
 from profkit.model.profile import PEAK_MEMORY
-from profkit.report.html.document import document
-from profkit.report.tables import Table, as_markdown, as_text, escape_markdown, printable
-from profkit.report.units import quantity
+from profkit.model.verdict import Verdict
+from profkit.output.document import document
+from profkit.output.tables import Table, as_markdown, as_text, escape_markdown, printable
+from profkit.output.units import quantity
 from profkit.runs.folder import REPORT
 from profkit.suite import records
 from profkit.suite.result import (

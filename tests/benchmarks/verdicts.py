@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from profkit.comparison.rules import Verdict
 from profkit.comparison.verdicts import judge, overall
 from profkit.model.profile import LATENCY, Metric
+from profkit.model.verdict import Verdict
 
 LAUNCHES = 10
 ITERATIONS = 5

@@ -60,7 +60,7 @@ def load(*inputs):
 
 
 def _render(loaded, output):
-    from profkit.report.html.packing import pack
+    from profkit.output.packing import pack
     from profkit.report.html.page import page_data
     from profkit.report.report import Report
 

@@ -1,4 +1,4 @@
-"""What can go wrong in a recording. Each fault strikes a `Rig`, and checks what is said and kept."""
+"""What can go wrong in a recording. Each fault strikes a `Rig`, and checks the outcome."""
 
 import os
 import signal

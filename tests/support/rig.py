@@ -92,7 +92,7 @@ class Rig:
 
     @contextmanager
     def hanging(self, profiler):
-        """Once it is under way. simpleperf writes its samples in batches, so the first is awaited."""
+        """Once it is under way, and simpleperf has written its first batch of samples."""
         with self.recording(self.subject, "hang", profiler=profiler) as recording:
             recording.reach("Running the benchmark")
             written = (

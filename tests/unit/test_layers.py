@@ -1,27 +1,62 @@
-"""Data moves one way: each package may import only those listed for it."""
+"""Imports go one way: down the table in docs/design.md. Lazy and type-only ones count too."""
 
+import ast
 import re
-
-import pytest
 
 from tests.support.needs import REPOSITORY
 
-READING = {"model", "errors", "readers", "symbols"}
-ALLOWED = {
-    "model": {"model"},
-    "readers": READING,
-    "exporters": {"model", "errors", "analysis", "exporters", "report"},
-    "analysis": {"model", "errors", "analysis", "runtimes"},
-    "runtimes": READING | {"runtimes", "inputs"},
-    "symbols": {"model", "errors", "symbols", "ndk", "analysis"},
+SOURCE = REPOSITORY / "profkit"
+LAYERS = [
+    name
+    for row in re.findall(r"^\| (`.*?) \|", (REPOSITORY / "docs/design.md").read_text(), re.M)
+    for name in re.findall(r"`(\w+)`", row)
+]
+MODULES = {
+    ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in SOURCE.rglob("*.py")
+    if path.parent != SOURCE or not path.name.startswith("__")
 }
 
 
-def imports(package):
-    sources = (path.read_text() for path in (REPOSITORY / "profkit" / package).rglob("*.py"))
-    return {name for text in sources for name in re.findall(r"from profkit\.(\w+)", text)}
+def imports(module):
+    """The modules of profkit that it names."""
+    found = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{module} has a relative import"
+            for alias in node.names:
+                whole = f"{node.module}.{alias.name}"
+                found.add(whole if whole.removeprefix("profkit.") in MODULES else node.module)
+        elif isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+    return {name.removeprefix("profkit.") for name in found if name.startswith("profkit.")}
 
 
-@pytest.mark.parametrize("package", ALLOWED)
-def test_a_package_imports_only_what_lies_below_it(package):
-    assert imports(package) - ALLOWED[package] == set()
+GRAPH = {module: imports(module) for module in MODULES}
+
+
+def layer(module):
+    return module.partition(".")[0]
+
+
+def test_the_design_lists_every_package():
+    assert sorted(LAYERS) == sorted({"native", *map(layer, MODULES)})
+
+
+def test_nothing_imports_from_a_layer_above_its_own():
+    upward = [
+        (module, used)
+        for module, uses in GRAPH.items()
+        for used in uses
+        if LAYERS.index(layer(used)) < LAYERS.index(layer(module))
+    ]
+
+    assert upward == []
+
+
+def test_readers_and_exporters_know_the_model_and_never_each_other():
+    def layers_used_by(package):
+        return {layer(used) for name in GRAPH if layer(name) == package for used in GRAPH[name]}
+
+    assert layers_used_by("model") == {"model"}
+    assert "readers" not in layers_used_by("exporters")

@@ -16,7 +16,7 @@ from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as protos
 
 from profkit.errors import InputError
 from profkit.readers.format import MAX_STACK_DEPTH
-from profkit.runtimes import read_results
+from profkit.runs.results import read_reported
 from tests.fuzz import SEEDS
 from tests.support.capped import capped_process, render
 from tests.support.cli import warning_codes
@@ -219,7 +219,7 @@ def test_a_benchmarks_output_is_searched_at_both_ends_however_long(capped, tmp_p
         output.seek(4 << 30)
         output.write(noise + metric_lines([2]))
 
-    results, trouble = capped(read_results, [], [tmp_path / "stdout.txt"], ["bench"])
+    results, trouble = capped(read_reported, [], [tmp_path / "stdout.txt"], ["bench"])
 
     assert [metric.values for metric in results.metrics] == [(1, 2)]
     assert [notice.code for notice in trouble.warnings] == ["long-output"]

@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from profkit.analysis import listings
+from profkit.analysis.listings import make_listings
 from profkit.model.code import Binary, Frame, Function, Location
-from profkit.symbols import listings, source
+from profkit.symbols import source
 from profkit.symbols.access import Access
 from profkit.symbols.disassembly import THUMB, disassemble
-from profkit.symbols.listings import make_listings
 from profkit.symbols.source import excerpt, locate
 from tests.support.profiles import analyze, make_profile
 from tests.support.programs import ARM32, ARM64, HOST, build, run, strip

@@ -10,7 +10,7 @@ from profkit.model.columns import NONE, Interner, ids
 from profkit.model.listing import Listing
 from profkit.model.profile import Profile
 from profkit.model.timeline import Event
-from profkit.report.html.packing import Data
+from profkit.output.packing import Data
 from profkit.report.html.tally import Tally
 
 

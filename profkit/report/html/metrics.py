@@ -3,7 +3,7 @@
 import numpy as np
 
 from profkit.model.profile import Metric
-from profkit.report.html.packing import Data
+from profkit.output.packing import Data
 
 MAX_PLOTTED = 5_000
 

@@ -7,7 +7,7 @@ from profkit.analysis.operators import Operator
 from profkit.analysis.roles import Phases
 from profkit.analysis.spans import enclosing, self_times
 from profkit.model.profile import Profile
-from profkit.report.html.packing import Data, Steps
+from profkit.output.packing import Data, Steps
 from profkit.report.html.tally import Tally
 
 MAX_CALL_ROWS = 50_000

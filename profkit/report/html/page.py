@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from profkit.analysis.analyzed import Analysis
 from profkit.model.listing import Listing
 from profkit.model.profile import Profile
+from profkit.output.packing import Data
 from profkit.report.html.code import PageCode
 from profkit.report.html.metrics import metric_data
 from profkit.report.html.operators import operator_data
-from profkit.report.html.packing import Data
 from profkit.report.html.stacks import PageTree
 from profkit.report.html.tally import Tally
 from profkit.report.html.timeline import PageTimeline

@@ -8,7 +8,7 @@ from profkit.model.code import CodeKind, Function
 from profkit.model.columns import Ids, Interner, Mask, ids, ints
 from profkit.model.stacks import ROOT
 from profkit.model.timeline import Event
-from profkit.report.html.packing import Data, Steps
+from profkit.output.packing import Data, Steps
 
 MAX_NODES = 100_000
 EXACT_FUNCTIONS = 5_000

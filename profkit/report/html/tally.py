@@ -11,7 +11,7 @@ import numpy as np
 
 from profkit.model.columns import NONE, Ids, Ints, Mask, Rows, Table
 from profkit.model.timeline import Event
-from profkit.report.html.packing import Data, Steps, narrowed
+from profkit.output.packing import Data, Steps, narrowed
 
 _TICKS = 1 << 16
 

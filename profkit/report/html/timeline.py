@@ -7,7 +7,7 @@ import numpy as np
 from profkit.model.columns import NONE, Rows, ids
 from profkit.model.profile import Profile
 from profkit.model.timeline import Counter, Event, Schedule, Spans
-from profkit.report.html.packing import Data, Steps
+from profkit.output.packing import Data, Steps
 
 MAX_SPANS = 100_000
 MAX_SLICES = 60_000

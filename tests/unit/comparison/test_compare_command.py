@@ -5,11 +5,11 @@ import pytest
 
 import profkit as api
 from profkit.comparison.result import Comparison, Side
-from profkit.comparison.rules import Verdict
 from profkit.comparison.section import Section
 from profkit.model.conditions import Conditions
 from profkit.model.profile import Launch, Metric, Notice, Profile
-from profkit.report.tables import Table
+from profkit.model.verdict import Verdict
+from profkit.output.tables import Table
 from tests.support.cli import profkit, warning_codes
 from tests.support.needs import sample
 from tests.support.profiles import analyze

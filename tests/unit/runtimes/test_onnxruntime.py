@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from profkit import runtimes
+from profkit.runs.results import read_reported
 from tests.support import needs
 from tests.support.profiles import analyze
 from tests.support.runtimes import expected, load, load_text, nodes, types, values, warnings
@@ -52,7 +52,7 @@ def test_a_cut_profile_gives_its_whole_runs(tmp_path):
 
 
 def test_the_perf_tests_first_run_is_warm_up():
-    (profile,) = runtimes.read_results(
+    (profile,) = read_reported(
         [sample("cnn_opt_all.json")], [], ["./onnxruntime_perf_test", "model.onnx"]
     )
     first, *rest = expected("onnxruntime")["cnn_opt_all.json"]["model_run_us"]

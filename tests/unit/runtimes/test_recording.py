@@ -4,7 +4,9 @@ import pytest
 
 from profkit import runtimes
 from profkit.model.merge import merge
-from profkit.runtimes import Launch, results
+from profkit.runs import results
+from profkit.runs.results import read_reported
+from profkit.runtimes import Launch
 from tests.support import needs
 from tests.support.profiles import analyze
 from tests.support.runtimes import load, load_text, nodes, values, warnings
@@ -63,7 +65,7 @@ def test_models_are_kept_and_litert_libraries_traced():
 
 
 def read(files=(), output=(), command=("./bench",)):
-    return analyze(merge(runtimes.read_results(files, output, command)))
+    return analyze(merge(read_reported(files, output, command)))
 
 
 def test_what_both_file_and_console_report_counts_once():

@@ -11,7 +11,6 @@ import numpy as np
 from profkit.accuracy.dataset import Dataset
 from profkit.accuracy.judging import judge
 from profkit.accuracy.outputs import Outputs, read_outputs
-from profkit.accuracy.references import Eager, Model, Reference
 from profkit.accuracy.result import Accuracy
 from profkit.accuracy.saved import save_check
 from profkit.accuracy.tensors import Tensor
@@ -21,6 +20,7 @@ from profkit.capture.options import Profiler, RecordOptions
 from profkit.capture.recording import capture
 from profkit.errors import BenchmarkError, DeviceError, InputError, ProfkitError
 from profkit.loading import Loaded, LoadOptions
+from profkit.microbench.references import Eager, Model, Reference
 from profkit.microbench.tools import failing_as
 from profkit.progress import Progress
 from profkit.runs import remote

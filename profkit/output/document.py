@@ -12,9 +12,9 @@ from pathlib import Path
 import jinja2
 
 from profkit.errors import ProfkitError
-from profkit.report.html.packing import Data, deflated, pack
+from profkit.output.packing import Data, deflated, pack
 
-_ASSETS = Path(__file__).parents[1] / "assets"
+_ASSETS = Path(__file__).with_name("assets")
 _RELATIVE_IMPORT = re.compile(r'(?<= from ")\.[^"]+(?=";$)', re.MULTILINE)
 
 

@@ -14,7 +14,7 @@ CONSOLE_END_BYTES = 8 << 20
 """How much of each end of a benchmark's output is searched for results."""
 
 
-def read_results(
+def read_reported(
     files: Sequence[Path], output: Sequence[Path], command: Sequence[str]
 ) -> list[Profile]:
     """The profiles in a run's result files and console output, with nothing reported twice."""

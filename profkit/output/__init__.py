@@ -1,0 +1,1 @@
+"""What every kind of result is written with: tables, units, and self-contained pages."""
