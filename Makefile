@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests start Python hundreds of times, and would compile profkit and torch each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-phone test-host quick lint bench
+.PHONY: demo test test-phone test-host quick lint bench fuzz
 
 demo: .venv/profkit
 	$(BIN)/python examples/demo.py
@@ -28,6 +28,10 @@ lint: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+fuzz: .venv/dev
+	$(BIN)/pip install -q atheris
+	$(BIN)/python -m tests.fuzz --jobs 2 $(ONLY)
 
 # Each of these files marks a set of packages as installed.
 .venv/profkit: pyproject.toml

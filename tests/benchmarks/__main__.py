@@ -107,6 +107,10 @@ def agreement():
     )
 
 
+def soak():
+    subprocess.run([sys.executable, "-m", "tests.benchmarks.soak"], check=True)
+
+
 def start():
     compare("python", [sys.executable, "-c", ""], **{"profkit --help": [*COMMAND, "--help"]})
 
@@ -114,7 +118,7 @@ def start():
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
     benchmarks = {
-        each.__name__: each for each in (samples, spans, symbols, dashboard, start, agreement)
+        each.__name__: each for each in (samples, spans, symbols, dashboard, start, agreement, soak)
     }
     print("| job | CPU | peak memory | peer | its CPU | ratio |\n|---|--:|--:|---|--:|--:|")
     for name in sys.argv[1:] or benchmarks:
