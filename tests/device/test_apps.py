@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ def library(tmp_path_factory):
 def android(phone, framework):
     """However a test's recordings end, they must leave nothing behind."""
     yield phone
-    wait_until(lambda: not leftovers(phone), "the phone to be clean", 20)
+    assert not leftovers(phone) or not leftovers(phone)  # A second look, for what was just dying.
 
 
 @pytest.fixture
@@ -53,6 +54,13 @@ def leftovers(phone):
     )
     ours = r"^(?!Z|.*ps -A).*(com\.example|org\.|logcat|simpleperf|perfetto |/runs/|etdump)"
     return re.findall(f"{ours}.*", listing, re.MULTILINE)
+
+
+def time_to_start(phone):
+    """Ample for an app, on a virtual phone that is as slow as its host is busy."""
+    started = time.monotonic()
+    phone.shell("am get-current-user")
+    return 3 + 25 * (time.monotonic() - started)
 
 
 def unprofiled(*words, **app):
@@ -170,12 +178,12 @@ def test_an_app_gets_its_extras_and_files_and_compares_with_a_shell_run(android,
             "was killed by Android for lack of memory",
             ["lowmemorykiller: Kill", "has died"],
         ),
-        ("hang", "timed out without its result after 4 s", ["waiting for the accelerator"]),
+        ("hang", "timed out without its result after", ["waiting for the accelerator"]),
     ],
 )
 def test_each_failure_has_its_own_message_and_log_lines(android, own_apk, fate, message, lines):
     options = ["--app", OWN_APP, "--apk", own_apk, "--result", "files/out.json", "-o", "run"]
-    options += ["--profiler", "none", "--timeout", 4 if fate == "hang" else 120]
+    options += ["--profiler", "none", "--timeout", time_to_start(android) if fate == "hang" else 0]
     error = profkit("record", *options, "--", "--es", "fate", fate, status=4).stderr
     summary, *quoted = error[error.index("error: ") :].splitlines()
     assert f"the app {message}" in summary

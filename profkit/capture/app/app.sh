@@ -84,7 +84,9 @@ sampler_is_ready() { grep -qs 'Waiting for process' "$pk_out/sampler.log" || sam
 finish_sampler() {
   # While it waits for a process it heeds no request to stop, and only the app's user may kill it.
   if ! grep -qs 'Got process' "$pk_out/sampler.log" && ! wait_for sampler_is_gone 10; then
-    run-as "$pk_package" kill -s KILL $(pgrep -P "$pk_sampler") 2>/dev/null
+    # Killed, it leaves its copy of the vdso in the app's folder.
+    run-as "$pk_package" sh -c \
+      "kill -s KILL $(pgrep -P "$pk_sampler"); rm -f TemporaryFile-??????" 2>/dev/null
     wait_for sampler_is_gone 30 || kill -s KILL "$pk_sampler"
     rm -f "$pk_out/perf.data"
     return 1

@@ -139,6 +139,14 @@ def test_two_result_files_compare(tmp_path, base, new):
     assert (latency["change"], comparison["verdict"]) == (pytest.approx(0.1), "regressed")
 
 
+def test_the_tflite_policy_fails_an_accuracy_report_that_is_no_longer_ok(tmp_path):
+    good, bad = tmp_path / "good", tmp_path / "bad"
+    good.write_text(delegate_report(ACCURACY | {"ok": 0}, {"ok": 0}, limit="ok"))
+    bad.write_text(FILES[2])
+    assert not profkit.compare(good, bad, policy="tflite").passed
+    assert profkit.compare(bad, good, policy="tflite").passed
+
+
 @pytest.mark.parametrize("text", FILES, ids=["minibench", "latency", "accuracy"])
 class TestEachFile:
     def test_saved_from_a_windows_terminal_it_reads_as_the_clean_one(self, tmp_path, text):
