@@ -2,7 +2,7 @@
 
 The lock is a flock held by a shell on the device, so it cannot go stale: it ends with that shell,
 and the shell ends with the connection. On its way out, and for a crashed predecessor on its way
-in, the shell undoes the changes that `tuning` has noted.
+in, the shell undoes the changes that have been noted with `note_undo`.
 """
 
 import os
@@ -24,7 +24,7 @@ from profkit.capture.device import (
 from profkit.errors import DeviceError
 from profkit.progress import Progress
 
-UNDO_SCRIPT = "undo.sh"
+_UNDO_SCRIPT = "undo.sh"
 HEARTBEAT = 5.0
 PATIENCE = 60  # Seconds of silence after which either end gives the other up.
 # Every user of this machine shares its cores, so the lock is on their folder, which all can read.
@@ -90,14 +90,14 @@ def exclusive(device: Device, timeout: float, progress: Progress) -> Iterator[Lo
 
 def note_undo(device: Device, command: str) -> None:
     """For the lock's shell to run when it ends. Comes before the change that it undoes."""
-    device.run(f"echo {quote(command)} >>{device.home}/{UNDO_SCRIPT}; sync", "note a setting")
+    device.run(f"echo {quote(command)} >>{device.home}/{_UNDO_SCRIPT}; sync", "note a setting")
 
 
 def _acquire(device: Device, timeout: float, progress: Progress) -> Process:
     script = _HOLDER.format(
         home=quote(device.home),
         lock=_LOCAL_LOCK if device.is_local else "lock",
-        undo=UNDO_SCRIPT,
+        undo=_UNDO_SCRIPT,
         owner=quote(f"pid {os.getpid()} on {socket.gethostname()}"),
         patience="" if device.is_local else f"-t {PATIENCE}",
     )

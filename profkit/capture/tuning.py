@@ -11,7 +11,7 @@ from shlex import join, quote
 from typing import NamedTuple
 
 from profkit.capture.device import Device
-from profkit.capture.lock import UNDO_SCRIPT
+from profkit.capture.lock import note_undo
 from profkit.capture.options import RecordOptions
 from profkit.errors import DeviceError
 from profkit.progress import Progress
@@ -81,7 +81,7 @@ def properties_set(device: Device, properties: Mapping[str, str]) -> Iterator[No
     undo = []
     for name, value in () if device.is_local else properties.items():
         undo.append(join(["setprop", name, device.shell(join(["getprop", name])).stdout.strip()]))
-        _note_undo(device, undo[-1])
+        note_undo(device, undo[-1])
         device.shell(join(["setprop", name, value]))
     try:
         yield
@@ -91,13 +91,9 @@ def properties_set(device: Device, properties: Mapping[str, str]) -> Iterator[No
                 device.shell(command)
 
 
-def _note_undo(device: Device, command: str) -> None:
-    device.run(f"echo {quote(command)} >>{device.home}/{UNDO_SCRIPT}; sync", "note a setting")
-
-
 def _turn_on_fixed_performance(device: Device) -> None:
     """Android offers no way to ask whether the mode is on, so it is taken to have been off."""
-    _note_undo(device, f"{_FIXED_PERFORMANCE} false")
+    note_undo(device, f"{_FIXED_PERFORMANCE} false")
     output = device.shell(f"{_FIXED_PERFORMANCE} true")
     if output.status or (output.stdout + output.stderr).strip():
         raise DeviceError(
@@ -144,7 +140,7 @@ def _lock(device: Device, root: str, clock: Clock, percent: int) -> str | None:
     if not choices or len(bounds) != 2:
         return None
     target = min(choices, key=lambda choice: abs(choice - max(choices) * percent / 100))
-    _note_undo(device, write(*bounds))
+    note_undo(device, write(*bounds))
     device.shell(write(target, target))
     if (held := read(clock.floor, clock.ceiling)) != [target, target]:
         raise DeviceError(

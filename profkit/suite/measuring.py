@@ -1,6 +1,7 @@
 """Recording one case on one device."""
 
 import math
+import re
 import shutil
 import time
 from collections.abc import Sequence
@@ -62,7 +63,7 @@ def measure(
 
 def _without_path(error: Exception) -> str:
     """The folder will move, and the page links to it anyway."""
-    return str(error).partition(" What was captured is in")[0]
+    return re.sub(r" What was captured is in .*", "", str(error))
 
 
 def _figures(metrics: Sequence[Metric]) -> list[Figure]:

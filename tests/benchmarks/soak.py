@@ -5,6 +5,7 @@ python -m tests.benchmarks.soak [RECORDINGS [SEED]]
 
 import os
 import random
+import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -25,25 +26,26 @@ def no_fault(rig):
 def main(recordings=100, seed=1):
     chance, struck = random.Random(seed), Counter()
     isolate_adb()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        subject = build(PROGRAMS / "subject.c", folder / "subject", target=ARM64)
-        runs, scratch = folder / "runs", folder / "scratch"
-        runs.mkdir()
-        scratch.mkdir()
-        with (
-            AdbServer(folder) as server,
-            Phone(server, folder) as phone,
-            Rig(phone, subject, runs, chance) as rig,
-        ):
-            os.environ.update(ANDROID_ADB_SERVER_PORT=str(server.port), TMPDIR=str(scratch))
-            for number in range(1, recordings + 1):
-                strike = no_fault if chance.random() < HEALTHY_SHARE else chance.choice(FAULTS)
-                print(number, strike.__name__, file=sys.stderr, flush=True)
-                strike(rig)
-                rig.check()
-                assert list(scratch.iterdir()) == []
-                struck[strike.__name__] += 1
+    folder = Path(tempfile.mkdtemp(prefix="soak-"))
+    print(f"A failure leaves the runs in {folder}", file=sys.stderr)
+    subject = build(PROGRAMS / "subject.c", folder / "subject", target=ARM64)
+    runs, scratch = folder / "runs", folder / "scratch"
+    runs.mkdir()
+    scratch.mkdir()
+    with (
+        AdbServer(folder) as server,
+        Phone(server, folder) as phone,
+        Rig(phone, subject, runs, chance) as rig,
+    ):
+        os.environ.update(ANDROID_ADB_SERVER_PORT=str(server.port), TMPDIR=str(scratch))
+        for number in range(1, recordings + 1):
+            strike = no_fault if chance.random() < HEALTHY_SHARE else chance.choice(FAULTS)
+            print(number, strike.__name__, file=sys.stderr, flush=True)
+            strike(rig)
+            rig.check()
+            assert list(scratch.iterdir()) == []
+            struck[strike.__name__] += 1
+    shutil.rmtree(folder)
     faults = recordings - struck.pop("no_fault", 0)
     print(f"\n{recordings} recordings with {faults} faults of {len(struck)} kinds lost nothing.")
 

@@ -174,9 +174,10 @@ def host_full(rig):
 
 @fault
 def benchmark_hangs(rig):
-    words = ["--timeout", 1, rig.subject, "hang"]
-    ends = (4, "timed out after 1 s", "Raise --timeout")
-    assert rig.record(*words, profiler="simpleperf", ends=ends).hottest() == "burn"
+    words, ends = ["--timeout", 3, rig.subject, "hang"], (4, "timed out after 3", "Raise --timeout")
+    recording = rig.record(*words, profiler="simpleperf", ends=ends)
+    assert recording.text("stdout.txt") == "hanging\n"
+    assert recording.hottest() == "burn"
 
 
 @fault
