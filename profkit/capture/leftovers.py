@@ -13,23 +13,23 @@ from shlex import join
 
 from profkit.capture.device import ConnectionLostError, Device
 from profkit.capture.lock import exclusive
-from profkit.capture.supervisor import CLAIM, Outcome
+from profkit.capture.supervisor import CLAIM, FINISH_TIMEOUT, Outcome
 from profkit.capture.transfer import pull_launch
-from profkit.errors import DeviceError, InputError
+from profkit.errors import DeviceError, ProfkitError
 from profkit.progress import Progress
-from profkit.runs.folder import Run
+from profkit.runs.folder import Run, is_run
 
 OnRescue = Callable[[Run], None]
 """Given each earlier run that has just got its captures."""
 
 RECONNECT_TIMEOUT = 10.0
-_SURVEY_TIMEOUT = 180  # It may wait for a profiler to finish.
+_SURVEY_TIMEOUT = FINISH_TIMEOUT + 60  # It may wait for a profiler to finish.
 
-# Another host has two days to come back for its captures, and a cached file a month to be used.
+# Captures wait two days for their host to come back, and a cached file a month to be used.
+_EXPIRY = "find {home}/runs -mindepth 1 -maxdepth 1 -mmin +2880 -exec rm -rf {{}} +"
 _SURVEY = """
 cd {home} || exit 0
-find files runs -mindepth 1 -maxdepth 1 \\( -name '*.partial' -o -mmin +43200 \\
-  -o -path 'runs/*' -mmin +2880 \\) -exec rm -rf {{}} +
+find files -type f \\( -name '*.partial' -o -mmin +43200 \\) -exec rm -f {{}} +
 set -- runs/*
 [ -e "$1" ] || exit 0
 for launch in {home}/runs/*/*/{claim}; do
@@ -62,7 +62,8 @@ def collect_leftovers(device: Device, progress: Progress) -> list[Run]:
         seen.add(str(launch.parent))
         try:
             host, path, folder = json.loads(claim)
-            if host != socket.gethostname():
+            # Containers may share a host name, and a disk may not be mounted.
+            if host != socket.gethostname() or not Path(path).parent.exists():
                 kept.add(str(launch.parent))
             elif run := _run_awaiting(launch, Path(path), folder):
                 _rescue(device, launch, run, progress)
@@ -71,11 +72,11 @@ def collect_leftovers(device: Device, progress: Progress) -> list[Run]:
             continue  # A claim that a loss of power cut short.
         except ConnectionLostError:
             raise
-        except (DeviceError, OSError) as error:
+        except (ProfkitError, OSError) as error:
             progress.note(f"cannot fetch what an earlier run left in {launch}: {error}")
             kept.add(str(launch.parent))
-    if seen - kept:
-        device.shell(join(["rm", "-rf", *seen - kept]))
+    if seen:
+        device.shell(f"{join(['rm', '-rf', *seen - kept])}; {_EXPIRY.format(home=device.home)}")
     return rescued
 
 
@@ -93,10 +94,9 @@ def collect_after_fault(device: Device, progress: Progress) -> None:
 
 def _run_awaiting(launch: PurePosixPath, path: Path, folder: str) -> Run | None:
     """A claim comes from the device, so it is the run that must vouch for it."""
-    try:
-        run = Run.open(path)
-    except InputError:
+    if not is_run(path):
         return None  # The user has removed it.
+    run = Run.open(path)
     is_own = run.manifest.work_folder == f"{launch.parent}/work"
     awaits = not run.manifest.complete and folder == run.next_launch_folder()
     return run if is_own and awaits else None

@@ -17,10 +17,11 @@ from profkit.capture.lock import Lock, exclusive
 from profkit.capture.options import Profiler, RecordOptions
 from profkit.capture.perfetto import perfetto_complaint
 from profkit.capture.setup import Setup, set_up
-from profkit.capture.supervisor import Outcome, supervise
+from profkit.capture.supervisor import STOPPING, Outcome, supervise
 from profkit.capture.transfer import pull_launch
 from profkit.capture.tuning import properties_set, tune
 from profkit.errors import DeviceError, InputError
+from profkit.model.conditions import Conditions
 from profkit.progress import Progress
 from profkit.runs.folder import (
     PERFETTO_LOG,
@@ -105,10 +106,10 @@ def _launch_safely(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress:
             run.path,
         ) from error
     except KeyboardInterrupt:
-        if setup.holds_captures or not manifest.launches:
+        if manifest.ending.interrupted:
             raise
         manifest.ending = manifest.ending.model_copy(update={"interrupted": True})
-        manifest.complete = True  # The launches that it lists are all there.
+        manifest.complete = bool(manifest.launches) and not setup.holds_captures
     finally:
         with suppress(OSError) if setup.holds_captures else nullcontext():
             run.save()
@@ -141,8 +142,20 @@ def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progre
     if outcome.fault:
         raise outcome.fault
 
-    after, peak_kib = read_conditions(device), outcome.stages.get("peak")
-    had_room = pull_launch(device, job.out, run, folder, Progress() if only_timed else progress)
+    def collect() -> tuple[Conditions, bool]:
+        shown = Progress() if only_timed else progress
+        return read_conditions(device), pull_launch(device, job.out, run, folder, shown)
+
+    try:
+        after, had_room = collect()
+    except KeyboardInterrupt:
+        if outcome.interrupted:
+            raise
+        outcome.interrupted = True
+        manifest.ending = outcome.ending()
+        progress.step(STOPPING)
+        after, had_room = collect()
+    peak_kib = outcome.stages.get("peak")
     manifest.ending = setup.ending(outcome, run, folder)
     launch = LaunchRecord(
         folder=folder,

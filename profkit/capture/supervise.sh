@@ -38,9 +38,16 @@ case $2 in
   sampled)
     [ -e "$pk_dir/stop" ] && exit
     exec 2>"$pk_dir/obituary" # A shell reports a death by signal here, and an `exit 139` not.
-    # Android 11's setsid forks and reports success at once, and dash has no -m without a terminal.
-    [ -n "$KSH_VERSION" ] && set -m || pk_pinning="setsid $pk_pinning"
-    $pk_pinning sh "$0" "$pk_dir" launched
+    if [ -n "$KSH_VERSION" ]; then
+      # Android 11's setsid forks and reports success at once, so job control makes the group. Left
+      # on, it would take a benchmark that is merely stopped for one that has ended.
+      set -m
+      $pk_pinning sh "$0" "$pk_dir" launched &
+      set +m
+      wait $!
+    else
+      setsid $pk_pinning sh "$0" "$pk_dir" launched
+    fi
     status=$?
     say "ended ${EPOCHREALTIME:-$(date +%s.%N)}"
     [ -s "$pk_dir/obituary" ] && say "killed $status" || say "exited $status"
@@ -144,7 +151,7 @@ if [ "$2" = abandoned ]; then
   true >"$pk_dir/stop"
   rm -f "$pk_dir/pid" # After a reboot the number is another's.
   signal_benchmark KILL
-  read -r pk_supervisor <"$pk_dir/supervisor" && wait_for launch_is_over 200
+  read -r pk_supervisor <"$pk_dir/supervisor" && wait_for launch_is_over 3000
   grep -qs '^done ' "$pk_dir/stages" && exit
   pk_tracer=$(grep -sE '^[0-9]+$' "$pk_out/perfetto.log") && [ -e "$pk_trace" ] && stop_perfetto
   say "done 0"

@@ -21,6 +21,7 @@ HOST_PATIENCE = 20  # Seconds without a heartbeat after which the device stops t
 START_TIMEOUT = 90.0
 FINISH_TIMEOUT = 600.0  # simpleperf may have a backlog of stacks to unwind.
 CLAIM = "claim"
+STOPPING = "Stopping; press Ctrl-C again to leave at once"
 _SILENT_SIGNALS = (2, 13)  # Shells do not report SIGINT and SIGPIPE.
 
 
@@ -156,7 +157,7 @@ class _Follower:
                 if self._outcome.interrupted:
                     raise
                 self._outcome.interrupted = True
-                self._stop("Stopping; press Ctrl-C again to leave at once")
+                self._stop(STOPPING)
         if not self._outcome.finished:
             reason = explain(
                 last_line(self._complaints) or "its supervisor was killed", self._device

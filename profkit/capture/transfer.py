@@ -71,9 +71,10 @@ def pull_launch(device: Device, source: str, run: Run, folder: str, progress: Pr
 
     Returns whether the device still had room, without which any of them may be cut short.
     """
+    # Android 10's find fails on a dead link.
     listing = device.run(
         f"cd {quote(source)}; stat -f -c '%a %S' .; "
-        "find -L . -type f -exec stat -L -c '%s %n' {} +",
+        "find -L . -type f -exec stat -L -c '%s %n' {} + || true",
         "list the captures",
     )
     sizes = {name: int(size) for size, name in re.findall(r"^(\d+) \./(.+)$", listing, re.M)}

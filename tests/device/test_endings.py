@@ -68,6 +68,13 @@ def test_a_script_that_kills_its_own_group_harms_no_profiler(target):
         api.record(["sh", "-c", script], device=target.serial, profiler="simpleperf")
 
 
+def test_a_benchmark_that_is_stopped_has_not_ended_and_one_that_interrupts_itself_has(target):
+    script = "(sleep 1; kill -s CONT $$) & kill -s STOP $$; kill -s INT $$"
+
+    with pytest.raises(api.BenchmarkError, match="killed by SIGINT"):
+        api.record(["sh", "-c", script], device=target.serial, profiler="none")
+
+
 def test_a_lost_exit_status_is_no_success():
     with pytest.raises(api.BenchmarkError, match="without an exit status"):
         api.record(["sh", "-c", "kill -9 $PPID"], device="local", profiler="none")

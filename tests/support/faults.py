@@ -13,6 +13,7 @@ from tests.support.rig import DEADLINE
 
 FAULTS = []
 _BALLAST = "/data/local/tmp/ballast"
+_LEAVE_LARGE_RESULT = 'echo result; truncate -s 30M "$PROFKIT_RESULTS/large"'
 # Leaves the number of KiB in $1 free.
 _FILL_DISK = (
     f"fallocate -l $(($(stat -f -c %a /data) * 4 - $1))k {_BALLAST}; "
@@ -47,6 +48,12 @@ def replaced(rig, program, script=None):
         rig.phone.as_root(f"{each} rm -f $path; mv $path.away $path 2>/dev/null || true; done")
 
 
+def check_large_result(recording):
+    assert recording.text("stdout.txt") == "result\n"
+    assert (recording.run / "results/large").stat().st_size == 30 << 20
+    (recording.run / "results/large").unlink()
+
+
 @fault
 def cut_during_the_push(rig):
     with new_file(rig, 200) as model, rig.recording("cat", model) as recording:
@@ -72,16 +79,23 @@ def cut_during_the_recording(rig):
 
 @fault
 def cut_during_the_pull(rig):
-    script = 'echo result; truncate -s 30M "$PROFKIT_RESULTS/large"'
-    with rig.recording("sh", "-c", script) as recording:
+    with rig.recording("sh", "-c", _LEAVE_LARGE_RESULT) as recording:
         recording.reach("Pulling")
         rig.phone.disconnect()
         recording.reach("Waiting for the device to come back")
         rig.phone.connect()
         recording.ends(3, "was lost", "Check the cable")
-    assert recording.text("stdout.txt") == "result\n"
-    assert (recording.run / "results/large").stat().st_size == 30 << 20
-    (recording.run / "results/large").unlink()
+    check_large_result(recording)
+
+
+@fault
+def interrupted_during_the_pull(rig):
+    with rig.recording("sh", "-c", _LEAVE_LARGE_RESULT) as recording:
+        recording.reach("Pulling")
+        recording.process.terminate()
+        recording.ends(130)
+    check_large_result(recording)
+    assert (recording.run / "report.html").exists()
 
 
 @fault

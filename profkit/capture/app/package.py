@@ -21,12 +21,14 @@ _INSTALL_ADVICE = {
     "INSUFFICIENT_STORAGE": "Free some space.",
     "USER_RESTRICTED": "Allow installing over USB in the developer options.",
 }
-# Since Android 14, an app may load some kinds of code only from read-only files.
+_UNDO = 'mv -f "$0.profkit-kept" "$0"; rm "$0.profkit-new" && rm -f "$0"'
+# An earlier undo may have come before the phone was unlocked, and failed. Since Android 14, an app
+# may load some kinds of code only from read-only files.
 _PLACE = (
+    f"{{ {_UNDO}; }} 2>/dev/null; "
     'set -e; mkdir -p files; if [ -e "$0" ]; then mv "$0" "$0.profkit-kept"; '
     'else true >"$0.profkit-new"; fi; cat >"$0"; chmod 500 "$0"'
 )
-_UNDO = 'mv -f "$0.profkit-kept" "$0"; rm "$0.profkit-new" && rm -f "$0"'
 
 
 def libraries_in(apk: Path) -> list[str]:
