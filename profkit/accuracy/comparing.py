@@ -27,6 +27,11 @@ def compare_outputs(
     if layout.dtype == "bfloat16":  # It is read as float32.
         tolerances = tolerances.assuming(layout.dtype)
     paths = [fetch(os.fspath(each)) for each in (reference, new)]
+    if any(path.suffix.lower() == ".pte" for path in paths):
+        raise InputError(
+            "a .pte is a model, and this compares outputs. To run and compare two models, use "
+            "`profkit model NEW.pte --reference REFERENCE.pte`."
+        )
     described = {p: read_outputs(p, layout) for p in paths if not (p.is_file() and is_raw(p))}
     # A raw file is taken to be like the other side, in whatever the options leave open.
     if len(tensors := [t for each in described.values() for t in each.tensors.values()]) == 1:

@@ -1,11 +1,15 @@
 """Checks of benchmarks that save their own outputs. These are scripts, so that times are exact."""
 
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
-from profkit import load
+from profkit import InputError, compare_outputs, load, workflow
+from profkit.accuracy.checking import Check, record_checked
+from profkit.accuracy.references import open_reference
+from profkit.capture.options import Profiler, RecordOptions
 from profkit.comparison.result import Comparison, Side
 from profkit.comparison.rules import Rules
 from profkit.loading import LoadOptions, load_inputs
@@ -62,6 +66,23 @@ def test_a_run_is_published_with_its_check_and_a_damaged_check_does_not_pass(fol
     saved.write_text(saved.read_text()[:40])
 
     assert "is damaged" in load(saved.parents[2]).accuracy.problems[0]
+
+
+def test_a_checked_run_is_not_read_as_a_strangers_whose_code_is_withheld(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    check = Check(open_reference(folder / "right.npy"))
+    options = RecordOptions(device="local", profiler=Profiler.NONE)
+    subjects = [(["sh", "right.sh"], folder / "own")]
+    with patch.object(workflow, "load_inputs", wraps=load_inputs) as loading:
+        record_checked(subjects, check, options, LoadOptions(), Progress())
+
+    before, after = (call.args[3] for call in loading.call_args_list)
+    assert after == before is not None
+
+
+def test_models_given_in_place_of_outputs_get_the_command_that_runs_them():
+    with pytest.raises(InputError, match=r"profkit model NEW\.pte --reference"):
+        compare_outputs("fp32.pte", "int8.pte")
 
 
 @pytest.mark.parametrize(
