@@ -36,10 +36,13 @@ def ab(
     """Record two commands or models in turns on one device, and compare them.
 
     Each is launched once under the profilers, then 10 times without unless --launches says
-    otherwise. A regression exits with 1, and with --reference so do wrong outputs. The options of
-    `model` apply to models.
+    otherwise. A regression exits with 1, and with --reference so do wrong outputs. Words after a
+    model, such as --threads=4, go to its runner.
 
-    Example: profkit ab --base mv2.pte --new mv2-xnnpack.pte --reference base -d local
+    \b
+    Examples:
+      profkit ab --base './old model.bin' --new './new model.bin'
+      profkit ab --base mv2.pte --new mv2-xnnpack.pte --reference base -d local
     """
     from profkit.accuracy.checking import record_checked
     from profkit.cli.console import destination, say, shown_progress

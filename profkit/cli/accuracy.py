@@ -92,7 +92,9 @@ def accuracy(
 ) -> None:
     """Say whether NEW's output tensors agree with REFERENCE's. If they do not, exit with 1.
 
-    Example: profkit accuracy fp32.npy int8.npy --tolerance int8
+    \b
+    Example:
+      profkit accuracy fp32.npy int8.npy --tolerance int8
     """
     from profkit.accuracy.comparing import compare_outputs
     from profkit.accuracy.summary import notices

@@ -94,7 +94,9 @@ def compare(
 ) -> None:
     """Say whether NEW is slower than BASE, and why. A regression exits with 1.
 
-    Example: profkit compare traces/before traces/after -o comparison.html
+    \b
+    Example:
+      profkit compare traces/before traces/after -o comparison.html
     """
     from profkit.cli.console import shown_progress
     from profkit.comparison.result import Comparison, Side

@@ -32,7 +32,9 @@ def dashboard(
 ) -> None:
     """Chart many runs on one page: each case's history by commit, and trade-offs between cases.
 
-    Example: profkit dashboard traces/ -o dashboard.html
+    \b
+    Example:
+      profkit dashboard traces/ -o dashboard.html
     """
     from profkit.cli.console import destination, say, show, shown_progress
     from profkit.dashboard.collection import collect

@@ -90,7 +90,9 @@ def model(
 
     With --reference, outputs that are wrong exit with 1.
 
-    Example: profkit model mv2-xnnpack.pte --reference mv2.pte -d local
+    \b
+    Example:
+      profkit model mv2-xnnpack.pte --reference mv2.pte -d local
     """
     from profkit.microbench.bench import Point
 

@@ -51,7 +51,9 @@ def op(
     Several shapes, dtypes, backends or thread counts make a sweep with a chart. Exporting needs
     profkit's `export` extra.
 
-    Example: profkit op torch.softmax --input 64x1000 --kwarg dim=-1 --reference eager -d local
+    \b
+    Example:
+      profkit op torch.softmax --input 64x1000 --kwarg dim=-1 --reference eager -d local
     """
     from profkit.microbench.export import check_exporter, export_points, own_reference
 
@@ -70,6 +72,8 @@ def op(
             if check and "bfloat16" in operation.dtypes:  # Its outputs are saved as float32.
                 check = replace(check, tolerances=check.tolerances.assuming("bfloat16"))
             points += export_points(operation, counts, check, progress)
+        if len(operations) == 1:
+            progress.note(f"the exported model is {points[0].model}")
         return points
 
     title = " ".join([expression, *(kwarg or [])])

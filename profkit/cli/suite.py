@@ -93,7 +93,9 @@ def plan(
 ) -> None:
     """Print the cases and their commands, or a GitHub Actions matrix or Buildkite pipeline.
 
-    Example: profkit suite plan examples/suites/iree.toml --preset pull-request
+    \b
+    Example:
+      profkit suite plan examples/suites/iree.toml --preset pull-request
     """
     from profkit.cli.console import show, shown_progress
     from profkit.suite import plans
@@ -141,7 +143,9 @@ def run(
 ) -> None:
     """Compile the cases, run them on the attached phones in parallel, and write the result.
 
-    Example: profkit suite run examples/suites/demo.toml -d local -o demo
+    \b
+    Example:
+      profkit suite run examples/suites/demo.toml -d local -o demo
     """
     from profkit.cli.console import shown_progress
     from profkit.runs.folder import new_folder
@@ -186,7 +190,9 @@ def merge(
 ) -> None:
     """Join the parts that --target and --shard made into one result.
 
-    Example: profkit suite merge parts -o result --baseline nightly
+    \b
+    Example:
+      profkit suite merge parts -o result --baseline nightly
     """
     from profkit.cli.console import shown_progress
     from profkit.runs.folder import new_folder
@@ -214,7 +220,9 @@ def merge(
 def schema() -> None:
     """Print the JSON Schema of suite files, for an editor.
 
-    Example: profkit suite schema > suite.schema.json
+    \b
+    Example:
+      profkit suite schema > suite.schema.json
     """
     from profkit.cli.console import show
     from profkit.suite.schema import json_schema

@@ -30,7 +30,9 @@ def add(
 ) -> None:
     """Copy files into the store. From a folder, only those with symbols and a build id.
 
-    Example: profkit symbols add build/ app-release.apk
+    \b
+    Example:
+      profkit symbols add build/ app-release.apk
     """
     from profkit.cli.console import show
     from profkit.report.tables import printable
@@ -55,7 +57,9 @@ def add(
 def list_(store: StoreFolder = None, format: ListFormatOption = ListFormat.TEXT) -> None:
     """List the store, newest first.
 
-    Example: profkit symbols list --format json
+    \b
+    Example:
+      profkit symbols list --format json
     """
     from profkit.cli.console import say, show
     from profkit.report.tables import Table, as_text
@@ -96,7 +100,9 @@ def prune(
 ) -> None:
     """Delete old files that no saved run uses.
 
-    Example: profkit symbols prune --older-than 30 --dry-run
+    \b
+    Example:
+      profkit symbols prune --older-than 30 --dry-run
     """
     from profkit.cli.console import show
     from profkit.report.tables import printable
@@ -121,7 +127,9 @@ def apply(
 ) -> None:
     """Symbolize a saved run again, and keep the new names and page in it.
 
-    Example: profkit symbols apply traces/RUN --symbols build/
+    \b
+    Example:
+      profkit symbols apply traces/RUN --symbols build/
     """
     from profkit.cli.console import show, shown_progress, warn_of
     from profkit.runs.folder import REPORT, Run
