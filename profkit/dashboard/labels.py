@@ -22,7 +22,7 @@ DIMENSIONS = (
 _PROCESSORS = {
     "gpu": re.compile("gpu|vulkan|opencl|metal|cuda", re.IGNORECASE),
     "npu": re.compile("npu|qnn|hexagon", re.IGNORECASE),
-    "cpu": re.compile("cpu|xnnpack|kernels|local-", re.IGNORECASE),
+    "cpu": re.compile("cpu|xnnpack|kernels|local-|^(portable|optimized|quantized)$", re.IGNORECASE),
 }
 _FOLDERS = re.compile(r"[^=,@]*[/\\](?=[^/\\=,]+(?:,|$))")
 

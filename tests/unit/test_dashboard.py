@@ -140,6 +140,11 @@ def test_the_backend_of_a_pte_is_told_from_its_operators():
     assert (labels["backend"], labels["processor"]) == ("XNNPACK", "cpu")
 
 
+@pytest.mark.parametrize("backend", ["portable", "optimized", "quantized"])
+def test_an_undelegated_pte_runs_on_the_cpu(backend):
+    assert detected("runner m.pte", backend=backend)["processor"] == "cpu"
+
+
 def test_a_case_is_its_command_without_folders_unless_it_is_named():
     command = "/ci/{0}/bench --graph=/ci/{0}/m.tflite out/{0}/in.bin --filter=BM_conv/3"
     assert detected(command.format(1))["case"] == "bench --graph=m.tflite in.bin --filter=BM_conv/3"
