@@ -92,7 +92,8 @@ def _listed_labels(folder: Path, files: list[Path]) -> list[int]:
     """Rows of a file and its class. One that gives no class, such as a heading, is passed over."""
     text = (folder / LABELS).read_bytes().decode("utf-8-sig", "replace")
     try:
-        rows = [[cell.strip() for cell in row] for row in csv.reader(text.splitlines())]
+        cells = csv.reader(text.splitlines(), delimiter=max(",;\t", key=text.count))
+        rows = [[cell.strip().replace("\\", "/") for cell in row] for row in cells]
         labels = {folder / r[0]: int(r[1]) for r in rows if r[1:] and r[1].isdecimal()}
     except (csv.Error, ValueError) as error:
         raise InputError(f"cannot read {folder / LABELS}: {error}.") from error

@@ -44,6 +44,8 @@ def first_mistake(error: ValidationError) -> str:
     place = [key for key in first["loc"] if key not in ("str", "list[str]")]
     if first["type"] == "missing":
         reason = f"this key is needed{'. Add `format = 1`' * (place == ['format'])}."
+    elif place == ["format"] and first["input"] == "1":
+        reason = "it is text. Write the number without quotes: `format = 1`."
     elif first["type"] in ("enum", "literal_error") and isinstance(first["input"], str):
         reason = unknown(
             "value", first["input"], re.findall(r"\w+(?='|$)", first["ctx"]["expected"])

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from profkit import InputError, compare_outputs, load, workflow
-from profkit.accuracy.checking import Check, record_checked
-from profkit.accuracy.references import open_reference
 from profkit.capture.options import Profiler, RecordOptions
 from profkit.comparison.result import Comparison, Side
 from profkit.comparison.rules import Rules
 from profkit.loading import LoadOptions, load_inputs
+from profkit.microbench.checking import Check, record_checked
+from profkit.microbench.references import open_reference
 from profkit.progress import Progress
 from tests.support.cli import profkit
 from tests.support.suites import reporting
