@@ -154,6 +154,7 @@ def dataset(*names, labels=None):
         (["10/a.npy", "2/a.npy", "2/._a.npy", ".cache/a.npy"], None, [2, 10]),
         (["dog/a.npy", "cat/a.npy", "cat/b.npy"], None, [0, 0, 1]),
         (["a.npy", "b c.npy"], "\ufefffile,label\r\nb c.npy, 7\r\n\r\na.npy,3\r\n", [3, 7]),
+        (["x/a.npy"], "file;label\nx\\a.npy;3\n", [3]),
         (["a.npy"], None, []),
     ],
 )
