@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from profkit.capture.options import LOCAL
 from profkit.capture.recording import git_commit
 from profkit.errors import ProfkitError
 from profkit.loading import LoadOptions
@@ -84,6 +85,8 @@ class SuiteRun:
         unused = [phone for phone in phones if not any(phone.is_a(c.device) for c in cases)]
         for note in [*troubles, *(f"No case is for {phone}." for phone in unused)]:
             self._note(note)
+        if any(phone.info.serial == LOCAL for phone in unused):
+            self._note("This machine runs the cases of a `devices` table with `local = true`.")
         # A developer has few of a suite's phones. But a job for one of them must not pass without.
         required = self._options.part.targets or troubles or len(unused) == len(phones)
         for case in cases:

@@ -169,3 +169,10 @@ def test_a_suite_with_no_device_for_it_does_not_pass(tmp_path):
 
     assert by_model("out", "message") == {"m": "host needs `-d local`."}
     assert "not a suite's result" in run("-o", ".", "--force", status=2).stderr
+
+
+def test_a_suite_for_phones_alone_says_how_to_run_it_on_this_machine(tmp_path):
+    head = 'format = 1\n[runners.script]\ncommand = ["sh", "{model}"]\n'
+    suite = write_suite(tmp_path, {"a": "true"}, head=head)
+    done = profkit("suite", "run", suite, "-d", "local", "-o", tmp_path / "out", status=3)
+    assert "`local = true`" in done.stderr
