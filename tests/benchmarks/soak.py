@@ -23,7 +23,7 @@ def no_fault(rig):
     assert rig.record(rig.subject, "burn", 200, profiler="both", ends=[0]).hottest() == "burn"
 
 
-def main(recordings=100, seed=1):
+def main(recordings=100, seed=2):
     chance, struck = random.Random(seed), Counter()
     isolate_adb()
     folder = Path(tempfile.mkdtemp(prefix="soak-"))
