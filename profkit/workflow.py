@@ -55,10 +55,7 @@ def record_runs(
     if options.simpleperf and remote.is_url(options.simpleperf):
         options = replace(options, simpleperf=str(remote.fetch(options.simpleperf, None, progress)))
     runs = capture(subjects, options, libraries, progress, finish_rescued)
-    recorded = [
-        (run, finish_run(run, viewing, progress, _originals(run, run.manifest.pushed)))
-        for run in runs
-    ]
+    recorded = [(run, finish_run(run, viewing, progress, pushed_originals(run))) for run in runs]
     if options.publish and not any(run.manifest.ending.interrupted for run, _ in recorded):
         for run, loaded in recorded:
             loaded.url = _publish(run, options.publish, progress)
@@ -93,11 +90,13 @@ def finish_rescued(run: Run) -> None:
     with suppress(InputError, OSError):
         there = (file for file in run.manifest.pushed if Path(file.host).is_file())
         unchanged = [file for file in there if file_hash(Path(file.host)) == file.sha256]
-        finish_run(run, LoadOptions(source=False), Progress(), _originals(run, unchanged))
+        finish_run(run, LoadOptions(source=False), Progress(), pushed_originals(run, unchanged))
 
 
-def _originals(run: Run, files: Sequence[PushedFile]) -> dict[str, Path]:
-    return {stable_path(run.manifest, file.device): Path(file.host) for file in files}
+def pushed_originals(run: Run, files: Sequence[PushedFile] | None = None) -> dict[str, Path]:
+    """What was pushed, for a run known to be the user's own. `files` may choose among it."""
+    chosen = run.manifest.pushed if files is None else files
+    return {stable_path(run.manifest, file.device): Path(file.host) for file in chosen}
 
 
 def raise_for_ending(run: Run) -> None:

@@ -116,6 +116,6 @@ def _check_sample_count(profile: Profile, event: Event) -> None:
         where = "" if count == len(event) else " inside measured inferences"
         profile.warn(
             "few-samples",
-            f"There are only {count} samples{where}, so shares are rough. Run more iterations, or "
-            "raise --frequency.",
+            f"With only {count} sample{'s' * (count != 1)}{where}, shares are rough. Run more "
+            "iterations, or raise --frequency.",
         )

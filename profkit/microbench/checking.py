@@ -25,8 +25,7 @@ from profkit.microbench.tools import failing_as
 from profkit.progress import Progress
 from profkit.runs import remote
 from profkit.runs.folder import STDERR, Run
-from profkit.runs.reading import stable_path
-from profkit.workflow import finish_rescued, finish_run, record_runs
+from profkit.workflow import finish_rescued, finish_run, pushed_originals, record_runs
 
 _RUNNER_MARK = b"usage: profkit_executorch"
 _ONCE = ("--save-outputs", "--no-operators", "--warmup=0", "--iterations=1", "--min-time=0")
@@ -67,7 +66,7 @@ def record_checked(
     if all(run.manifest.complete and not run.manifest.ending.failure for run in runs):
         with tempfile.TemporaryDirectory() as scratch:
             _Checker(check, options, view, Path(scratch), progress).check(runs)
-        recorded = [(run, finish_run(run, view, progress, _pushed(run))) for run in runs]
+        recorded = [(run, finish_run(run, view, progress, pushed_originals(run))) for run in runs]
     for run, loaded in recorded if publish else ():
         loaded.url = remote.publish(run.path, str(publish), progress)
         progress.note(f"published {loaded.url}")
@@ -153,11 +152,6 @@ class _Checker:
             else:
                 tensors = forward(list(new.inputs.values()))
         return Outputs(reference.name, {f"output-{n}": each for n, each in enumerate(tensors)})
-
-
-def _pushed(run: Run) -> dict[str, Path]:
-    """With these the run still counts as the user's own, and none of its code is withheld."""
-    return {stable_path(run.manifest, file.device): Path(file.host) for file in run.manifest.pushed}
 
 
 def _as_batch(stacked: Tensor) -> Tensor:

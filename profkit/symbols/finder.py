@@ -142,6 +142,8 @@ class Finder:
         best = max(files, key=lambda elf: (_shared_tail(origin(elf.path), binary.path), elf.detail))
         files = [best, *self.twins(best), *self._linked(best)]
         self._use(files)
+        if self._just_recorded and str(best.path) == binary.path:  # It is the file that ran.
+            return _best_first(files)
         self.notices.append(
             Notice(
                 "unverified-symbols",

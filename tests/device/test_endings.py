@@ -71,8 +71,11 @@ def test_a_script_that_kills_its_own_group_harms_no_profiler(target):
 def test_a_benchmark_that_is_stopped_has_not_ended_and_one_that_interrupts_itself_has(target):
     script = "(sleep 1; kill -s CONT $$) & kill -s STOP $$; kill -s INT $$"
 
-    with pytest.raises(api.BenchmarkError, match="killed by SIGINT"):
-        api.record(["sh", "-c", script], device=target.serial, profiler="none")
+    done = profkit(
+        "record", "-d", target.serial, "--profiler", "none", "sh", "-c", script, status=4
+    )
+
+    assert "killed by SIGINT" in done.stderr
 
 
 def test_a_lost_exit_status_is_no_success():

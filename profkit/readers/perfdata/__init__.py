@@ -22,7 +22,7 @@ from profkit.readers.perfdata.features import Features
 from profkit.readers.perfdata.header import Feature, is_perf_data, read_header
 from profkit.readers.perfdata.notices import describe, warn_of_gaps
 from profkit.readers.perfdata.processes import Processes
-from profkit.readers.perfdata.records import BATCH_BYTES, RecordStream
+from profkit.readers.perfdata.records import BATCH_BYTES, Record, RecordStream
 from profkit.readers.perfdata.resolve import Resolver
 from profkit.readers.perfdata.samples import RawSamples, SampleDecoder
 from profkit.readers.perfdata.sideband import Sideband
@@ -83,6 +83,7 @@ def _scan(file: BinaryIO) -> tuple[SampleDecoder, Sideband]:
     ):
         records.feed(data)
     header.whole &= records.finish()
+    sideband.counts[Record.LOST] += header.whole and records.lost_last
     return decoder, sideband
 
 

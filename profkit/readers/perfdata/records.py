@@ -65,6 +65,7 @@ class RecordStream:
         self._unpacker: _Unpacker | None = None
         self.samples = 0
         self.broken = False
+        self.lost_last = False  # The last compressed record is not all there.
 
     def feed(self, data: bytes) -> None:
         if self.broken:
@@ -210,5 +211,7 @@ class _Unpacker:
         self._pending.clear()
 
     def finish(self) -> bool:
+        """perf may end cleanly without flushing the rest of its last record."""
         self.drain()
-        return self._inner.finish()
+        self._outer.lost_last = not self._inner.finish()
+        return not self._inner.broken
