@@ -103,6 +103,15 @@ def test_compressed_records_may_straddle_payloads(read, kind):
     assert not profile.warnings
 
 
+def test_a_last_compressed_record_that_was_never_flushed_is_lost_and_no_damage(read):
+    packed = zstandard.compress(b"".join(THREE_SAMPLES)[:-8])
+
+    profile = read(perf_data([record(81, packed)]))
+
+    assert len(profile.events[0]) == 2
+    assert [notice.code for notice in profile.warnings] == ["lost-samples"]
+
+
 def test_batches_may_end_anywhere(read, monkeypatch):
     whole = stacks(read(perf_data(THREE_SAMPLES)))
     monkeypatch.setattr(perfdata, "BATCH_BYTES", 7)
