@@ -10,6 +10,8 @@ from tests.support.s3 import S3Server
 isolate_adb()
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", DEBUGINFOD_URLS="")
 os.environ.pop("PROFKIT_STORE", None)
+# Beside the virtual phone, the pools of torch and numpy would only spin.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 settings.register_profile(
     "seeded",

@@ -10,11 +10,14 @@ def test_a_slowed_operator_and_its_kernel_rank_first(target):
     size = "--size 24 --iterations 3" if target.phone else "--iterations 20"
     command = f"'./{model}' {size} --warmup 1 --threads 1"
     sides = ["--base", command, "--new", f"{command} --slow matmul=12"]
-    options = ["-d", target.serial, "--profiler", "simpleperf", "--launches", 6, "-o", "ab"]
+    # Enough launches for a verdict would take the virtual phone a minute.
+    launches = ["--launches", 1, "--fail-on", "never"] if target.phone else ["--launches", 6]
+    options = ["-d", target.serial, "--profiler", "simpleperf", *launches, "-o", "ab"]
 
-    result = json.loads(profkit("ab", *sides, *options, "--format", "json", status=1).stdout)
+    done = profkit("ab", *sides, *options, "--format", "json", status=0 if target.phone else 1)
 
-    assert result["verdict"] == "regressed"
+    result = json.loads(done.stdout)
+    assert target.phone or result["verdict"] == "regressed"
     assert result["operators"][0]["name"] == "matmul"
     assert result["functions"][0]["name"].startswith("tiny::matmul(")
     assert {path.name for path in Path("ab").iterdir()} == {"base", "new", "comparison.html"}

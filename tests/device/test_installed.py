@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.cli import report_json
 from tests.support.needs import REPOSITORY
-from tests.support.programs import TINY_MODEL, build, run, strip
+from tests.support.programs import ARM64, TINY_MODEL, build, run, strip
 
 pytestmark = pytest.mark.slow
 
@@ -26,12 +26,11 @@ def from_wheel(tmp_path_factory):
     return folder / "venv/bin/profkit"
 
 
-def test_a_stripped_binary_gets_names_and_its_own_operator_times(target, from_wheel):
-    twin = build(TINY_MODEL, Path("build/tiny_model"), target=target.toolchain)
-    size = ["--size", "24", "--iterations", "6"] if target.phone else []
-    command = [strip(twin, Path("out/tiny_model"), target.toolchain), *size]
+def test_a_stripped_binary_gets_names_and_its_own_operator_times(phone, from_wheel):
+    twin = build(TINY_MODEL, Path("build/tiny_model"), target=ARM64)
+    command = [strip(twin, Path("out/tiny_model"), ARM64), "--size", "24", "--iterations", "6"]
 
-    printed = run(from_wheel, "record", "-d", target.serial, "--symbols", twin, "--", *command)
+    printed = run(from_wheel, "record", "--symbols", twin, "--", *command)
 
     assert "tiny::conv2d(tiny::Matrix const&" in printed
     (folder,) = Path("traces").iterdir()
