@@ -58,11 +58,11 @@ def record_runs(
     recorded = [(run, finish_run(run, viewing, progress, pushed_originals(run))) for run in runs]
     if options.publish and not any(run.manifest.ending.interrupted for run, _ in recorded):
         for run, loaded in recorded:
-            loaded.url = _publish(run, options.publish, progress)
+            loaded.url = publish_run(run, options.publish, progress)
     return recorded
 
 
-def _publish(run: Run, base_url: str, progress: Progress) -> str:
+def publish_run(run: Run, base_url: str, progress: Progress) -> str:
     try:
         url = remote.publish(run.path, base_url, progress)
     except InputError as error:

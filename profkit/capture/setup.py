@@ -1,12 +1,12 @@
 """Everything that happens on a device before the benchmark starts: pushing and probing."""
 
 import io
-import mmap
 import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from shlex import join
 
@@ -18,7 +18,7 @@ from profkit.capture.perf import Perf
 from profkit.capture.perfetto import Tracing, plan_tracing
 from profkit.capture.sampler import Sampler
 from profkit.capture.simpleperf import Simpleperf, build_id_list, simpleperf_to_push, unwinding_aids
-from profkit.capture.staging import Staging, stage, stage_in_place
+from profkit.capture.staging import Staging, mentions, stage, stage_in_place
 from profkit.capture.supervisor import Job, Outcome
 from profkit.capture.transfer import describe_file, push_files
 from profkit.errors import DeviceError, InputError
@@ -75,21 +75,12 @@ class Setup:
         return job, extra
 
     def instrumentation(self, results: str) -> runtimes.Instrumentation | None:
-        return runtimes.instrument(runtimes.Launch(self.command, self._mentions, results))
+        launch = runtimes.Launch(self.command, partial(mentions, self.staging.program), results)
+        return runtimes.instrument(launch)
 
     def ending(self, outcome: Outcome, run: Run, launch: str) -> Ending:
         """Once the launch's files are in that folder of the run."""
         return outcome.ending()
-
-    def _mentions(self, text: str) -> bool:
-        program = self.staging.program
-        if program is None or not os.access(program, os.R_OK) or not program.stat().st_size:
-            return False
-        with (
-            program.open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
-        ):
-            return data.find(text.encode()) >= 0
 
 
 @contextmanager

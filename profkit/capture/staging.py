@@ -1,5 +1,6 @@
 """Deciding which host files a command needs on the device, and what it is called there."""
 
+import mmap
 import os
 import re
 import shlex
@@ -58,6 +59,16 @@ def stage(
             for name, library in needed_libraries(path, [*extra, *hints]).items():
                 stager.files.setdefault(name, library)
     return Staging([first, *arguments], program, stager.files, stager.folders, stager.notes)
+
+
+def mentions(program: Path | None, text: str) -> bool:
+    """Whether a program's file holds the text. False for one that cannot be read on the host."""
+    if not (
+        program and program.is_file() and os.access(program, os.R_OK) and program.stat().st_size
+    ):
+        return False
+    with program.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(text.encode()) >= 0
 
 
 class _Stager:

@@ -1,6 +1,5 @@
 """Checking a recorded command's outputs, in a launch of their own that disturbs no timing."""
 
-import mmap
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from profkit.accuracy.tolerances import Tolerances
 from profkit.capture.device import last_line
 from profkit.capture.options import Profiler, RecordOptions
 from profkit.capture.recording import capture
+from profkit.capture.staging import mentions
 from profkit.errors import BenchmarkError, DeviceError, InputError, ProfkitError
 from profkit.loading import Loaded, LoadOptions
 from profkit.microbench.references import Eager, Model, Reference
@@ -25,9 +25,10 @@ from profkit.microbench.tools import failing_as
 from profkit.progress import Progress
 from profkit.runs import remote
 from profkit.runs.folder import STDERR, Run
-from profkit.workflow import finish_rescued, finish_run, pushed_originals, record_runs
+from profkit.workflow import finish_rescued, finish_run, publish_run, pushed_originals, record_runs
 
-_RUNNER_MARK = b"usage: profkit_executorch"
+# The runner is known by its content, since one that is built elsewhere may have any name.
+_RUNNER_MARK = "usage: profkit_executorch"
 _ONCE = ("--save-outputs", "--no-operators", "--warmup=0", "--iterations=1", "--min-time=0")
 
 
@@ -68,8 +69,7 @@ def record_checked(
             _Checker(check, options, view, Path(scratch), progress).check(runs)
         recorded = [(run, finish_run(run, view, progress, pushed_originals(run))) for run in runs]
     for run, loaded in recorded if publish else ():
-        loaded.url = remote.publish(run.path, str(publish), progress)
-        progress.note(f"published {loaded.url}")
+        loaded.url = publish_run(run, str(publish), progress)
     return recorded
 
 
@@ -120,7 +120,7 @@ class _Checker:
     def _launch(self, command: Sequence[str], name: str) -> Outputs:
         """profkit's runner is told what to do. Any other benchmark saves its outputs by itself."""
         self._progress.step(f"Getting the outputs of {name}")
-        dataset, is_runner = self._check.dataset, _is_runner(Path(command[0]))
+        dataset, is_runner = self._check.dataset, mentions(Path(command[0]), _RUNNER_MARK)
         if dataset and not is_runner:
             raise InputError("only profkit's ExecuTorch runner can be given a dataset.")
         examples = [f"--examples={path}" for path in dataset.pack(self._scratch)] if dataset else []
@@ -165,11 +165,3 @@ def _with_model(command: Sequence[str], model: Path) -> list[str]:
             flag = word[: word.index("=") + 1] if word.startswith("-") and "=" in word else ""
             return [*command[:place], f"{flag}{model}", *command[place + 1 :]]
     raise InputError(f"the command names no .pte for {model.name} to take the place of.")
-
-
-def _is_runner(program: Path) -> bool:
-    """By its content, since one that is built elsewhere may have any name."""
-    if not program.is_file() or not program.stat().st_size:
-        return False
-    with program.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return data.find(_RUNNER_MARK) >= 0
