@@ -164,6 +164,7 @@ def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progre
         before=before,
         after=after,
         throttled=was_throttled(before, after),
+        disturbance=outcome.disturbance(),
         peak_resident_bytes=peak_kib and peak_kib << 10,
     )
     manifest.launches.append(launch)

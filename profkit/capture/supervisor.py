@@ -12,6 +12,7 @@ from profkit.capture.device import STDERR, ConnectionLostError, Device, Process,
 from profkit.capture.lock import Lock
 from profkit.capture.perfetto import Tracing
 from profkit.errors import DeviceError
+from profkit.model.disturbance import Disturbance
 from profkit.progress import Progress
 from profkit.runs.folder import RESULTS, SAMPLER_LOG
 from profkit.runs.manifest import Ending
@@ -62,6 +63,9 @@ class Outcome:
     @property
     def finished(self) -> bool:
         return "done" in self.stages
+
+    def disturbance(self) -> Disturbance:
+        return Disturbance(self.times.get("cpu"))
 
     def ending(self) -> Ending:
         status = self.stages.get("killed", self.stages.get("exited"))

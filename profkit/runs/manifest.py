@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from profkit import __version__
 from profkit.model.conditions import Conditions
+from profkit.model.disturbance import Disturbance
 
 FORMAT_VERSION = 1
 
@@ -134,6 +135,7 @@ class LaunchRecord(BaseModel, allow_inf_nan=False):
     before: Conditions
     after: Conditions
     throttled: bool = False
+    disturbance: Disturbance = Disturbance()
     # The largest VmHWM polled in its process group.
     peak_resident_bytes: int | None = Field(default=None, ge=0, lt=2**63)
 
