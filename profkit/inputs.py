@@ -68,9 +68,7 @@ def _read_stream(stream: io.BufferedIOBase, expected: Format | None, name: str) 
             raise InputError("it is cut short or damaged, and none of it unpacks. Copy it again.")
         profile = _read(copy, found or _format_of(copy, expected))
     if not whole:
-        profile.warn(
-            "damaged-file", f"{name} is cut short or damaged; the part that unpacks is shown."
-        )
+        profile.warn_of_damage(f"{name} is cut short or damaged; the part that unpacks is shown.")
     return profile
 
 

@@ -13,7 +13,7 @@
 #   pk_patience  options for `read`: how long the host may be silent
 #   pk_perfetto  how perfetto goes to the background; empty for no trace
 #   pk_maps      a file name for snapshots of the executable mappings; empty for none
-#   pk_watched   optional: the file with the pid whose memory counts, if not the benchmark's own
+#   pk_watched   optional: the file with the pid to watch, if not the benchmark's own
 
 pk_dir=$1
 pk_out=$pk_dir/out
@@ -92,21 +92,41 @@ await_pid() {
   read -r pid <"$pk_dir/$pk_watched"
 }
 
-# A shell cannot ask for a child's peak memory once it has ended. Looks are frequent only at first,
-# so that a short benchmark is seen and a long one is not disturbed; listing the group is rarer yet.
-watch_memory() {
+# A shell cannot ask for a child's peak memory or its waits for a core once it has ended. Looks are
+# frequent only at first, so that a short benchmark is seen and a long one is not disturbed; listing
+# the group is rarer yet. mksh counts in 32 bits, so the host does the sums.
+watch_benchmark() {
   await_pid
   members=$pid peak=0 looks=0
-  set -- 0.05 0.05 0.1 0.2 0.2 0.5
+  mkdir "$pk_dir/usage"
+  note_machine first
+  set -- 0.05 0.05 0.1 0.1 0.1 0.2 0.2 0.2 0.2 0.2 0.5
   while sleep "$1" && [ -e "/proc/$pid" ]; do
-    [ $((looks += 1)) = 2 ] || [ $((looks % 20)) = 5 ] && members="$pid $(pgrep -g "$pid")"
+    case $((looks += 1)) in 2 | 5 | *[13579]0) members="$pid $(pgrep -g "$pid")" ;; esac
     for member in $members; do
-      while read -r key kib rest; do
-        [ "$key" = VmHWM: ] && [ "$kib" -gt $peak ] && peak=$kib && echo "$kib" >"$pk_dir/peak"
-      done <"/proc/$member/status"
+      note_process "$member"
     done
+    note_machine last
     [ $# = 1 ] || shift
   done
+}
+
+note_process() {
+  while read -r key value rest; do
+    case $key in
+      VmHWM:) [ "$value" -gt $peak ] && peak=$value && echo "$peak" >"$pk_dir/peak" ;;
+      Cpus_allowed:) allowed=$value && break ;;
+    esac
+  done <"/proc/$1/status"
+  for task in "/proc/$1/task/"*; do
+    read -r line <"$task/schedstat" && echo "thread $allowed $line" >"$pk_dir/usage/${task##*/}"
+  done
+}
+
+note_machine() {
+  read -r uptime rest </proc/uptime
+  read -r line </proc/stat
+  echo "$1 $uptime $line" >"$pk_dir/usage/$1"
 }
 
 watch_maps() {
@@ -164,7 +184,7 @@ watch_lifeline <&3 >/dev/null 2>&1 &
 exec 3<&-
 [ -n "$pk_perfetto" ] && start_perfetto
 [ -n "$pk_maps" ] && watch_maps >/dev/null 2>&1 &
-watch_memory >/dev/null 2>&1 &
+watch_benchmark >/dev/null 2>&1 &
 
 sampler sh "$0" "$pk_dir" sampled
 say "sampler $?"
@@ -172,6 +192,7 @@ say "sampler $?"
 signal_benchmark KILL
 [ -e "$pk_dir/pid" ] || cat "$pk_dir/obituary" >&2 # Why it never began.
 [ -s "$pk_dir/peak" ] && read -r kib <"$pk_dir/peak" && say "peak $kib"
+say "$(cat "$pk_dir/usage/"* 2>/dev/null)"
 [ -n "$pk_tracer" ] && stop_perfetto
 say "done 0"
 kill -s KILL 0

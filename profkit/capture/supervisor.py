@@ -11,6 +11,7 @@ from shlex import join, quote
 from profkit.capture.device import STDERR, ConnectionLostError, Device, Process, explain, last_line
 from profkit.capture.lock import Lock
 from profkit.capture.perfetto import Tracing
+from profkit.capture.usage import parse_usage
 from profkit.errors import DeviceError
 from profkit.model.disturbance import Disturbance
 from profkit.progress import Progress
@@ -50,13 +51,16 @@ class Job:
 class Outcome:
     """Filled in as the stages come, so that it is worth saving whenever the launch is cut short."""
 
+    cores: int = 0  # How many the device has.
     stages: dict[str, int] = field(default_factory=dict)
     times: dict[str, float] = field(default_factory=dict)
+    report: str = ""  # All that the supervisor has said.
     timed_out: bool = False
     interrupted: bool = False
     fault: DeviceError | None = None  # Why it did not finish.
 
-    def add(self, report: str) -> None:
+    def add(self, text: str) -> None:
+        self.report = report = self.report + text
         self.stages |= {name: int(n) for name, n in re.findall(r"^(\w+) (\d+)\n", report, re.M)}
         self.times |= {k: float(t) for k, t in re.findall(r"^(\w+) (\d+\.\d+)\n", report, re.M)}
 
@@ -64,8 +68,8 @@ class Outcome:
     def finished(self) -> bool:
         return "done" in self.stages
 
-    def disturbance(self) -> Disturbance:
-        return Disturbance(self.times.get("cpu"))
+    def disturbance(self) -> Disturbance | None:
+        return parse_usage(self.report, self.cores)
 
     def ending(self) -> Ending:
         status = self.stages.get("killed", self.stages.get("exited"))
@@ -93,7 +97,7 @@ def supervise(device: Device, lock: Lock, job: Job, progress: Progress) -> Outco
         progress.step(job.title)
         progress = Progress()
     _install(device, job)
-    outcome = Outcome()
+    outcome = Outcome(len(device.info.cores))
     process = device.start(f"exec sh {quote(job.folder)}/supervise.sh {quote(job.folder)}")
     try:
         _Follower(device, lock, process, job, outcome, progress).follow()
@@ -147,7 +151,7 @@ class _Follower:
     ) -> None:
         self._device, self._lock, self._process, self._job = device, lock, process, job
         self._outcome, self._progress = outcome, progress
-        self._report = self._complaints = ""
+        self._complaints = ""
         self._started: float | None = None
         self._ended = False
         self._deadline = time.monotonic() + START_TIMEOUT
@@ -177,8 +181,7 @@ class _Follower:
         if stream == STDERR:
             self._complaints = (self._complaints + data.decode(errors="replace"))[-4000:]
         elif data:
-            self._report += data.decode(errors="replace")
-            self._outcome.add(self._report)
+            self._outcome.add(data.decode(errors="replace"))
             self._advance(time.monotonic())
         elif self._process.status is None:
             self._process.write(b"\n")

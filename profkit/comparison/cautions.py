@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from profkit.analysis.analyzed import Analysis
-from profkit.comparison.series import Status, pair_up, timed_launches
-from profkit.comparison.verdicts import ADVISED_LAUNCHES, Change
+from profkit.analysis.launches import timed_launches
+from profkit.comparison.change import Change
+from profkit.comparison.series import Status, pair_up
+from profkit.comparison.verdicts import ADVISED_LAUNCHES
 from profkit.model.profile import LATENCY, Launch, Notice, Profile
 from profkit.output.units import quantity
 
@@ -36,7 +38,7 @@ def unlike_runs(base: Profile, new: Profile) -> Iterator[Notice]:
                 message += _app_gap(*((base, new) if value == "app" else (new, base)))
             advice = _SETTINGS.get(name, "")
             yield Notice(f"different-{name.replace(' ', '-')}", f"{message} {advice}".strip())
-    yield from _unlike_launches(timed_launches(base), timed_launches(new))
+    yield from _unlike_launches(timed_launches(base.launches), timed_launches(new.launches))
 
 
 def unlike_profiles(base: Analysis, new: Analysis) -> Iterator[Notice]:
@@ -100,7 +102,7 @@ def _setting(profile: Profile) -> dict[str, str]:
 
 def _app_gap(shell: Profile, app: Profile) -> str:
     latencies = (
-        [m for launch in timed_launches(side) for m in launch.metrics if m.name == LATENCY]
+        [m for launch in timed_launches(side.launches) for m in launch.metrics if m.name == LATENCY]
         for side in (shell, app)
     )
     gaps = []

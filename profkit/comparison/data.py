@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from profkit.comparison.change import Change
 from profkit.comparison.ranking import Ranking
-from profkit.comparison.verdicts import Change
 from profkit.report.data import FORMAT_VERSION, Json
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ def change_data(change: Change) -> Json:
         "basis": change.basis,
         "samples": [len(change.base_values), len(change.new_values)],
         "outliers": change.outliers,
+        "stretch": list(change.stretches),
         "p_uncorrected": change.p_uncorrected,
         "p_beyond_drift": None if change.p is None else change.p_beyond_drift,
         "higher_is_better": change.higher_is_better,

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from profkit.analysis.analyzed import Analysis
-from profkit.comparison.ranking import Cause, Ranking, Scale, presence, ranked, sampled_inferences
+from profkit.comparison.ranking import Cause, Ranking, Scale, presence, ranked
 from profkit.comparison.tree import PairedTree, with_common_roots
 from profkit.model.code import Function
 from profkit.model.columns import sum_by
@@ -18,13 +18,16 @@ UNSYMBOLIZED = "[unsymbolized]"
 _SUFFIX = r"\.(?:isra|constprop|part|cold|llvm|lto_priv|__uniq|localalias|specialized)(?:\.\d+)*"
 _CLONE = re.compile(rf" \[clone [^\]]*\]| \((?:{_SUFFIX})+\)$|(?:{_SUFFIX})+$")
 _OFFSET = re.compile(r"(?:.*\+)?(0x[0-9a-f]+)")
+_IN_ANY_BINARY = re.compile(r"@plt$|^(\S+ )?(std|__gnu_cxx)::|^_(init|fini)$")
+_LIBRARY = re.compile(r"\.so\b|^\[|^linker(64)?$")
+_SHARED_NAMES = 0.5  # Of the functions sampled in the binary that has fewer.
 
 
 class PairedSamples:
     """The samples of an event that both runs have, under names that hold for both."""
 
     def __init__(self, base: Analysis, new: Analysis, events: tuple[Event, Event]) -> None:
-        counts = sampled_inferences(base, events[0]), sampled_inferences(new, events[1])
+        counts = base.sampled_inferences(events[0]), new.sampled_inferences(events[1])
         per_inference = all(counts) and events[0].name == events[1].name
         # If only one run can tell its inferences from its start-up, neither leaves start-up out.
         self._events = [
@@ -88,13 +91,16 @@ class PairedSamples:
         if not all(any(function.binary for function in side) for side in plain):
             yield from ([Function(function.name) for function in side] for side in plain)
             return
-        renamed = _renamed_binaries(*plain)
-        plain[0] = [Function(name, renamed.get(binary, binary)) for name, binary in plain[0]]
         before, after = (_build_ids(side) for side in self._sides)
-        before = {renamed.get(name, name): build_id for name, build_id in before.items()}
-        same = {name for name, build_id in after.items() if build_id == before.get(name) != ""}
-        for side in plain:
-            yield [_without_offset(function, function.binary in same) for function in side]
+        renamed = _renamed_binaries(plain[0], plain[1], before, after)
+        same = {old for old, id_ in before.items() if id_ == after.get(renamed.get(old, old)) != ""}
+        same |= {renamed.get(old, old) for old in same}
+        base, new = ([_without_offset(f, f.binary in same) for f in side] for side in plain)
+        # What only the base has stays in the binary that it was sampled in.
+        in_new = set(new)
+        moved = (_moved(function, renamed.get(function.binary)) for function in base)
+        yield [to if to in in_new else function for function, to in zip(base, moved, strict=True)]
+        yield new
 
 
 def _base_name(path: str) -> str:
@@ -113,20 +119,39 @@ def _without_offset(function: Function, same_build: bool) -> Function:
     return function._replace(name=function.binary + place)
 
 
-def _renamed_binaries(base: list[Function], new: list[Function]) -> dict[str, str]:
-    """Pairs the binaries that only one side has, by the names of the functions in them."""
+def _moved(function: Function, binary: str | None) -> Function:
+    """To a renamed binary. An unnamed function goes by its binary's name."""
+    if binary is None:
+        return function
+    place = function.name.removeprefix(function.binary)
+    is_unnamed = place.startswith(("+0x", f" {UNSYMBOLIZED}"))
+    return Function(binary + place if is_unnamed else function.name, binary)
+
+
+def _renamed_binaries(
+    base: list[Function], new: list[Function], base_ids: dict[str, str], new_ids: dict[str, str]
+) -> dict[str, str]:
+    """Pairs binaries that only one side has: equal builds, like contents, or the two programs."""
 
     def own(side: list[Function], other: list[Function]) -> dict[str, set[str]]:
         shared = {function.binary for function in other}
         names: dict[str, set[str]] = {}
         for name, binary in (function for function in side if function.binary not in shared):
-            names.setdefault(binary, set()).add(UNSYMBOLIZED if _OFFSET.fullmatch(name) else name)
+            telling = not (_OFFSET.fullmatch(name) or _IN_ANY_BINARY.search(name))
+            names.setdefault(binary, set()).update([name] * telling)
         return names
 
     before, after = own(base, new), own(new, base)
-    overlaps = [(len(before[old] & after[name]), old, name) for old in before for name in after]
+    programs = [[name for name in side if not _LIBRARY.search(name)] for side in (before, after)]
+
+    def likeness(old: str, name: str) -> float:
+        if base_ids.get(old) == new_ids.get(name, "") != "" or programs == [[old], [name]]:
+            return 1
+        return len(before[old] & after[name]) / max(min(len(before[old]), len(after[name])), 1)
+
+    pairs = [(likeness(old, name), old, name) for old in before for name in after]
     renamed: dict[str, str] = {}
-    for overlap, old, name in sorted(overlaps, reverse=True):
-        if overlap and old not in renamed and name not in renamed.values():
+    for score, old, name in sorted(pairs, reverse=True):
+        if score >= _SHARED_NAMES and old not in renamed and name not in renamed.values():
             renamed[old] = name
     return renamed

@@ -10,7 +10,7 @@ from profkit.analysis.operators import Operator
 from profkit.analysis.roles import Phases
 from profkit.analysis.spans import enclosing, running_at, self_times
 from profkit.comparison.alignment import Node, match_nodes
-from profkit.comparison.ranking import Cause, Ranking, Scale, presence, ranked, sampled_inferences
+from profkit.comparison.ranking import Cause, Ranking, Scale, presence, ranked
 from profkit.model.columns import NONE, groups, sum_by
 from profkit.model.profile import Profile
 from profkit.model.timeline import Event, SpanLabel
@@ -109,7 +109,7 @@ def _timed_inferences(analysis: Analysis) -> int:
     if not analysis.breakdown.estimated:
         return analysis.breakdown.inferences
     clock = _clock(analysis)
-    return 0 if clock is None else sampled_inferences(analysis, clock)
+    return 0 if clock is None else analysis.sampled_inferences(clock)
 
 
 def _amount(node: Operator) -> int:

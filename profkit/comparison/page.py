@@ -4,9 +4,9 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from profkit.analysis.names import short_name
+from profkit.comparison.change import Change
 from profkit.comparison.functions import PairedSamples
 from profkit.comparison.summary import findings, headline, metric_tables, worst_first
-from profkit.comparison.verdicts import Change
 from profkit.output.document import document
 from profkit.output.packing import Data
 from profkit.report.html.metrics import MAX_PLOTTED

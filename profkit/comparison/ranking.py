@@ -4,9 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from profkit.analysis.analyzed import Analysis
-from profkit.model.timeline import Event
-
 
 class Scale(NamedTuple):
     """What makes two runs of different lengths comparable."""
@@ -48,10 +45,3 @@ def ranked(causes: Iterable[Cause]) -> list[Cause]:
 
 def presence(in_base: bool, in_new: bool) -> str:
     return "compared" if in_base and in_new else "added" if in_new else "removed"
-
-
-def sampled_inferences(analysis: Analysis, event: Event) -> int:
-    """How many inferences the event's measured samples cover; 0 if they cannot be told apart."""
-    joined = event.time is not None and analysis.profile.one_clock
-    covered = joined and event.measured is not None and event.measured.any()
-    return len(analysis.breakdown.latencies_ns) if covered else 0

@@ -14,13 +14,13 @@ from profkit.comparison.data import comparison_data
 from profkit.comparison.functions import PairedSamples
 from profkit.comparison.operators import rank_operators
 from profkit.comparison.ranking import Ranking
-from profkit.comparison.rules import FailOn, Policy, Rules
+from profkit.comparison.rules import ALWAYS_FAILS, FailOn, Policy, Rules
 from profkit.comparison.section import Section
 from profkit.comparison.series import launch_metrics, renamed_case
 from profkit.comparison.summary import DEFAULT_ROWS, as_summary, tflite_section
 from profkit.errors import InputError, one_of
 from profkit.loading import Loaded
-from profkit.model.profile import Notice
+from profkit.model.profile import Notice, Profile
 from profkit.model.verdict import Verdict
 from profkit.output.formats import ReportFormat
 from profkit.report.report import Report
@@ -75,18 +75,34 @@ class Comparison:
     @property
     def speed_verdict(self) -> Verdict:
         """That of the metrics alone, whatever another check has found."""
-        return self._tflite.verdict if self._tflite else verdicts.overall(self.changes)
+        found = self._tflite.verdict if self._tflite else verdicts.overall(self.changes)
+        return Verdict.overall([found, Verdict.INCONCLUSIVE]) if self.unmeasured else found
+
+    @property
+    def unmeasured(self) -> str:
+        """Why the gate cannot pass whatever the metrics say; empty if it can."""
+        sides = [*self.references, self.new]
+        if partial := [side.name for side in sides if side.analysis.profile.partial]:
+            return f"Measurements may be missing from {partial[0]}, which is incomplete."
+        # Two bare profiles have no metrics, and so no gate.
+        if not self.changes and all(_is_profiled(side.analysis.profile) for side in sides):
+            return ""
+        if not verdicts.is_measured(self.changes):
+            return "The two sides have no measurement in common that decides the verdict."
+        return ""
 
     @property
     def speed_word(self) -> str:
-        return self._tflite.result if self._tflite else self.speed_verdict
+        if not self._tflite:
+            return self.speed_verdict
+        return tflite.Result.FAIL if self.unmeasured else self._tflite.result
 
     @property
     def result(self) -> tflite.Result | None:
         """Under the tflite policy: "PASS", "PASS_WITH_WARNING" or "FAIL"."""
         if not self._tflite:
             return None
-        if self.verdict is Verdict.REGRESSED:
+        if self.verdict is Verdict.REGRESSED or self.unmeasured:
             return tflite.Result.FAIL
         others = (each.result for each in self.sections if each.result)
         return tflite.Result.worst([self._tflite.result, *others])
@@ -102,7 +118,8 @@ class Comparison:
             found |= {FailOn.WARNING} if self.result is tflite.Result.PASS_WITH_WARNING else set()
         else:
             found |= verdicts.findings(self.changes)
-        watched = {FailOn.REGRESSED, *self.rules.fail_on}
+        found |= {FailOn.UNMEASURED} if self.unmeasured else set()
+        watched = {*ALWAYS_FAILS, *self.rules.fail_on}
         return [each for each in FailOn if each in watched and each in found]
 
     @property
@@ -167,6 +184,10 @@ class Comparison:
         names_of = {s.name if len(self.references) > 1 else "base": s for s in self.references}
         profiles = {name: side.analysis.profile for name, side in names_of.items()}
         yield from cautions.own_warnings(profiles | {"new": new})
+
+
+def _is_profiled(profile: Profile) -> bool:
+    return bool(profile.time_range() or profile.events or profile.operator_totals)
 
 
 def _backend(analysis: Analysis) -> str:

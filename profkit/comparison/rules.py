@@ -40,7 +40,11 @@ class FailOn(StrEnum):
     ADDED = "added"
     ERRORED = "errored"
     WARNING = "warning"  # The tflite policy's PASS_WITH_WARNING.
+    UNMEASURED = "unmeasured"  # An input is partial, or nothing that decides was compared.
     NEVER = "never"
+
+
+ALWAYS_FAILS = (FailOn.REGRESSED, FailOn.UNMEASURED)
 
 
 class Key(NamedTuple):
@@ -94,7 +98,7 @@ class Rules:
     gate: Sequence[str] = ()
     higher_is_better: Sequence[str] = ()
     exact: Sequence[str] = ()
-    fail_on: frozenset[FailOn] = frozenset()  # Besides a regression.
+    fail_on: frozenset[FailOn] = frozenset()  # Besides ALWAYS_FAILS.
     policy: Policy = Policy.PROFKIT
     backends: Sequence[str] = ()  # For the tflite policy: one per input, the target's last.
 

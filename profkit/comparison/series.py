@@ -8,9 +8,10 @@ import numpy as np
 
 from profkit.accuracy.tolerances import OF_LABELS
 from profkit.analysis.analyzed import Analysis
+from profkit.analysis.launches import timed_launches
 from profkit.comparison.rules import Key
 from profkit.comparison.statistics import Floats
-from profkit.model.profile import LATENCY, Launch, Metric, Profile
+from profkit.model.profile import LATENCY, PROCESS, Metric
 from profkit.runtimes.figures import CASE
 
 LARGEST = 1e100
@@ -28,6 +29,7 @@ class Status(StrEnum):
 class Series:
     unit: str = ""
     launches: list[Floats] = field(default_factory=list)  # None of them empty.
+    stretches: list[float] = field(default_factory=list)  # Of each launch, as in Metric.
     error: str = ""
 
     def values(self) -> Floats:
@@ -35,6 +37,11 @@ class Series:
 
     def medians(self) -> Floats:
         return np.array([np.median(values) for values in self.launches])
+
+    @property
+    def stretch(self) -> float:
+        """That of a typical launch."""
+        return float(np.median(self.stretches or [1]))
 
 
 @dataclass(frozen=True)
@@ -67,21 +74,17 @@ class Pair:
         return "; ".join(f"{name} failed: {s.error}" for name, s in sides.items() if s and s.error)
 
 
-def timed_launches(profile: Profile) -> list[Launch]:
-    return [launch for launch in profile.launches if not launch.profiled] or profile.launches
-
-
 def launch_metrics(analysis: Analysis) -> list[Metric]:
     """A run's metrics, once for each launch that counts."""
     profile = analysis.profile
-    metrics = [metric for launch in timed_launches(profile) for metric in launch.metrics]
+    metrics = [metric for launch in timed_launches(profile.launches) for metric in launch.metrics]
     # A latency that comes from a trace's spans belongs to no launch's own report.
     known = {(metric.case, metric.name) for metric in metrics}
     metrics = [m for m in analysis.metrics if (m.case, m.name) not in known] + metrics
     # Accuracy is measured once, and kept with the first launch even if that was profiled.
     first = profile.launches[0].metrics if profile.launches else ()
     metrics += [m for m in first if m.name in OF_LABELS and m not in metrics]
-    if any(notice.code == "benchmark-failed" for notice in profile.warnings):
+    if profile.crashed:
         cases = dict.fromkeys(metric.case for metric in metrics if metric.name == LATENCY)
         error = "the benchmark did not finish"
         metrics += [Metric(case, LATENCY, "ns", (), error) for case in cases or [CASE]]
@@ -104,17 +107,21 @@ def renamed_case(base: Sequence[Metric], new: Sequence[Metric]) -> tuple[str, st
         return list(timed or {metric.case for metric in metrics})
 
     before, after = cases(base), cases(new)
+    failed = any(metric.error for metric in (*base, *new))
+    if PROCESS in before + after and not failed:
+        return None  # The wall time of a process never stands in for a latency.
     return (before[0], after[0]) if len(before) == len(after) == 1 and before != after else None
 
 
 def _series(metrics: Iterable[Metric]) -> dict[tuple[Key, str], Series]:
     """By unit too: values in different units are different metrics."""
     found: dict[tuple[Key, str], Series] = {}
-    for case, name, unit, values, error in metrics:
-        series = found.setdefault((Key(case, name), unit), Series(unit))
-        series.error = series.error or error
-        if finite := [value for value in values if abs(value) < LARGEST]:
+    for metric in metrics:
+        series = found.setdefault((Key(metric.case, metric.name), metric.unit), Series(metric.unit))
+        series.error = series.error or metric.error
+        if finite := [value for value in metric.values if abs(value) < LARGEST]:
             series.launches.append(np.array(finite, np.float64))
+            series.stretches.append(metric.stretch)
     for series in found.values():
         if not series.launches:
             series.error = series.error or "it has no finite value"

@@ -1,4 +1,4 @@
-"""Rank statistics for two samples, which assume nothing about the shape of the noise.
+"""Statistics for two samples. They go by ranks, which assume nothing about the noise's shape.
 
 SciPy has the test but not the interval that goes with it, and takes longer to import than most
 comparisons take to run. The tests check this module against it.
@@ -7,7 +7,6 @@ comparisons take to run. The tests check this module against it.
 import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import count
 from statistics import NormalDist
 
 import numpy as np
@@ -20,7 +19,10 @@ _NORMAL = NormalDist()
 _EXACT_UP_TO = 50  # Values on both sides together.
 _QUANTILES = 1000  # Stand in for a larger sample where every pair of values is needed.
 _OUTLIER_DEVIATIONS = 4
+_MOST_FREEDOM = 100  # Beyond it, the t distribution hardly changes.
 _POWER = 0.8
+FEWEST = 3
+"""How many values a side it takes to tell a shift from noise."""
 _EFFICIENCY = 3 / math.pi  # Of the rank test against the t-test, in normal noise.
 
 
@@ -36,6 +38,28 @@ def rank_test(base: Floats, new: Floats) -> float:
     spread = math.sqrt(len(base) * len(new) * float(ranks.var()) / (len(both) - 1))
     distance = abs(total - len(base) * (len(both) + 1)) - 1
     return math.erfc(max(distance, 0) / spread / math.sqrt(2)) if spread else 1.0
+
+
+def shift_test(base: Floats, new: Floats) -> float:
+    """The rank test, and where that is at the end of its scale, Welch's t-test.
+
+    Ranks cannot tell samples that barely miss each other from samples that lie far apart. Five
+    values a side never give less than 0.008, which a correction for seven cases makes too much.
+    """
+    p = rank_test(base, new)
+    apart = base.max() < new.min() or new.max() < base.min()
+    return min(p, welch_test(base, new)) if apart and min(len(base), len(new)) >= FEWEST else p
+
+
+def welch_test(base: Floats, new: Floats) -> float:
+    """The two-sided p-value, with the degrees of freedom rounded down."""
+    difference = abs(float(new.mean() - base.mean()))
+    errors = [float(sample.var(ddof=1)) / len(sample) for sample in (base, new)]
+    if not (total := sum(errors)):
+        return float(not difference)
+    shares = (e / total for e in errors)
+    freedom = 1 / sum(s * s / (len(x) - 1) for s, x in zip(shares, (base, new), strict=True))
+    return _t_tails(difference / math.sqrt(total), min(int(freedom + 1e-9), _MOST_FREEDOM))
 
 
 def shift_interval(base: Floats, new: Floats) -> tuple[float, float] | None:
@@ -80,10 +104,19 @@ def without_outliers(sample: Floats, deviation: float) -> Floats:
 
 def samples_needed(deviation: float, gap: float, tests: int) -> int:
     """About how many a side would show a shift of `gap`, as one of so many tests."""
-    alpha = ALPHA / tests
-    fewest = next(n for n in count(1) if 2 / math.comb(2 * n, n) <= alpha)
-    z = _NORMAL.inv_cdf(1 - alpha / 2) + _NORMAL.inv_cdf(_POWER)
-    return max(fewest, math.ceil(2 * min(z * deviation / gap, 1e3) ** 2 / _EFFICIENCY))
+    z = _NORMAL.inv_cdf(1 - ALPHA / tests / 2) + _NORMAL.inv_cdf(_POWER)
+    return max(FEWEST + 1, math.ceil(2 * min(z * deviation / gap, 1e3) ** 2 / _EFFICIENCY))
+
+
+def _t_tails(t: float, freedom: int) -> float:
+    """The chance that Student's t lies beyond ±t, from its finite series in an angle."""
+    angle, odd = math.atan(t / math.sqrt(freedom)), freedom % 2
+    term, series = math.cos(angle) ** odd, 0.0
+    for power in range(odd, freedom - 1, 2):
+        series += term
+        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
+    inside = math.sin(angle) * series
+    return max(1 - (2 / math.pi * (angle + inside) if odd else inside), 0)
 
 
 @cache

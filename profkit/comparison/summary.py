@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from profkit.analysis.names import short_name
+from profkit.comparison.change import Change
 from profkit.comparison.ranking import Cause, Ranking, Scale
 from profkit.comparison.rules import OK, Threshold
 from profkit.comparison.section import Section
 from profkit.comparison.series import Status
 from profkit.comparison.tflite import Outcome
-from profkit.comparison.verdicts import Change
 from profkit.model.profile import Notice
 from profkit.model.verdict import Verdict
 from profkit.output.tables import Table, as_markdown, as_text, escape_markdown, printable
@@ -75,7 +75,7 @@ def findings(comparison: "Comparison") -> list[Finding]:
 
 def _speed_sentences(comparison: "Comparison") -> list[str]:
     gating = worst_first([change for change in comparison.changes if change.gates])
-    sentences = []
+    sentences = [comparison.unmeasured] if comparison.unmeasured else []
     if len(gating) > 1 and not comparison.result:
         counts = Counter(map(_word, gating))
         sentences.append(f"{', '.join(f'{n} {word}' for word, n in counts.items())}.")
@@ -150,7 +150,7 @@ def _sentence(change: Change) -> str:
     if change.launches_needed:
         advice = f"about {change.launches_needed:,} launches a side should tell"
         return f"{sentence}: {change.reason}; {advice}."
-    return f"{sentence}."
+    return f"{sentence}: {change.reason}." if change.reason else f"{sentence}."
 
 
 def _largest_changes(comparison: "Comparison") -> Iterator[str]:

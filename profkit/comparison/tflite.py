@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from profkit.comparison.change import Change
 from profkit.comparison.rules import OK, Rules
 from profkit.comparison.series import Pair, Status, pair_up
-from profkit.comparison.verdicts import Change
 from profkit.errors import InputError
 from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP, Metric, Notice
 from profkit.model.verdict import Verdict

@@ -1,82 +1,28 @@
 """A verdict per metric, from two plain lists of metrics.
 
-A change is a regression when it exceeds the threshold, and the rank test finds it larger than
-drift could explain. A metric is unchanged when its whole interval lies within the threshold.
-All else is inconclusive.
+A change is a regression when it exceeds the threshold, is either larger than drift could explain
+or gross, and is not what other work on the device would have caused. A metric is unchanged when
+its whole interval lies within the threshold. All else is inconclusive.
 """
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
 from profkit.comparison import statistics
-from profkit.comparison.rules import OK, FailOn, Key, Rules, Threshold
+from profkit.comparison.change import Change
+from profkit.comparison.doubts import doubt_of_change, doubt_of_likeness
+from profkit.comparison.rules import OK, FailOn, Key, Rules
 from profkit.comparison.series import LARGEST, Pair, Series, Status, pair_up
-from profkit.comparison.statistics import ALPHA, Floats
+from profkit.comparison.statistics import ALPHA
 from profkit.errors import InputError
-from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, PEAK_MEMORY, Metric
+from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, PEAK_MEMORY, PROCESS, Metric
 from profkit.model.verdict import Verdict
 
 ADVISED_LAUNCHES = 10
+GROSS_FACTOR = 3  # No noise is plausible that large, so such a change needs no test.
 _ONE_OFF = (LOAD_TIME, FIRST_INFERENCE, PEAK_MEMORY)
-# A device that slows by one threshold over two runs in a row puts them just over half of it apart.
-_DRIFT_PER_LIMIT = 0.58
-_DRIFT_PER_NOISE = 2 / 3
-
-
-@dataclass(eq=False)
-class Change:
-    """One metric of one case. Amounts are in the metric's unit."""
-
-    key: Key
-    unit: str
-    status: Status
-    threshold: Threshold
-    gates: bool = False  # Whether it counts towards the overall verdict.
-    higher_is_better: bool = False
-    basis: Literal["launches", "repetitions", "exact", "average"] = "repetitions"
-    # One value per launch or per repetition, as `basis` says.
-    base_values: Floats = field(default_factory=lambda: np.empty(0))
-    new_values: Floats = field(default_factory=lambda: np.empty(0))
-    base: float | None = None
-    new: float | None = None
-    bounds: tuple[float, float] | None = None  # The 95% interval of `delta`.
-    noise: float = 0
-    outliers: int = 0
-    p_uncorrected: float | None = None
-    p: float | None = None
-    p_beyond_drift: float = 1  # Of the same test against a base that has moved by `drift`.
-    verdict: Verdict = Verdict.INCONCLUSIVE
-    reason: str = ""
-    launches_needed: int | None = None
-    # Under the tflite policy: what the target is held against, and that suite's word for it.
-    reference: str = ""
-    result: str = ""
-
-    @property
-    def delta(self) -> float | None:
-        return None if self.base is None or self.new is None else self.new - self.base
-
-    @property
-    def limit(self) -> float:
-        return self.threshold.limit(self.base or 0)
-
-    @property
-    def drift(self) -> float:
-        """How far two recordings of one build may lie apart. To a test that looks like a change."""
-        return min(max(self.limit * _DRIFT_PER_LIMIT, self.noise * _DRIFT_PER_NOISE), self.limit)
-
-    def exceeds(self, amount: float) -> bool:
-        return abs(amount) > self.limit and not math.isclose(abs(amount), self.limit)
-
-    def fraction(self, amount: float | None) -> float | None:
-        """An amount as a fraction of the base. None where there is no such number."""
-        if amount and self.base and math.isfinite(fraction := amount / abs(self.base)):
-            return fraction
-        return 0.0 if amount == 0 else None
 
 
 def judge(
@@ -96,6 +42,13 @@ def judge(
 def overall(changes: Iterable[Change]) -> Verdict:
     """A case with nothing in the base to hold it against cannot sway the verdict."""
     return Verdict.overall(c.verdict for c in changes if c.gates and c.base is not None)
+
+
+def is_measured(changes: Iterable[Change]) -> bool:
+    """Whether anything that decides was compared; more than wall time, if the base has more."""
+    gating = [change for change in changes if change.gates]
+    reported = [c for c in gating if c.key.case != PROCESS and c.base is not None]
+    return any(change.delta is not None for change in reported or gating)
 
 
 def findings(changes: Iterable[Change]) -> set[FailOn]:
@@ -129,12 +82,15 @@ def _measure(pair: Pair, gates: bool, rules: Rules) -> Change:
     values = [side.medians() if change.basis == "launches" else side.values() for side in sides]
     change.base_values, change.new_values = values
     change.base, change.new = (float(np.median(each)) if len(each) else None for each in values)
+    is_exact = rules.is_exact(key, unit)
+    if not is_exact and (unit == "ns" or change.higher_is_better):  # Times and rates.
+        change.stretches = sides[0].stretch, sides[1].stretch
 
     if change.delta is None:
         change.reason = pair.why_not_compared
         if pair.status is Status.ERRORED and change.base is not None:
             change.verdict = Verdict.REGRESSED
-    elif rules.is_exact(key, unit):
+    elif is_exact:
         change.basis, change.bounds = "exact", (change.delta, change.delta)
     elif max(map(len, values)) > 1:
         _test(change, change.base or 0, change.delta)
@@ -150,16 +106,16 @@ def _test(change: Change, median: float, delta: float) -> None:
     base, new = (statistics.without_outliers(side, deviation) for side in sides)
     change.outliers = sum(map(len, sides)) - len(base) - len(new)
     change.noise = statistics.noise(base, new) * (median if by_factor else 1)
-    change.p_uncorrected = statistics.rank_test(base, new)
-    if not (shifts := statistics.shift_interval(base, new)):
-        return
-    low, high = map(float, median * np.expm1(shifts) if by_factor else shifts)
-    # The interval is centred on another estimate than the difference of the medians.
-    change.bounds = (min(low, delta), max(high, delta))
-    if change.exceeds(delta) and (low if delta > 0 else -high) > change.drift:
+    change.p_uncorrected = statistics.shift_test(base, new)
+    if shifts := statistics.shift_interval(base, new):
+        low, high = map(float, median * np.expm1(shifts) if by_factor else shifts)
+        # The interval is centred on another estimate than the difference of the medians.
+        change.bounds = (min(low, delta), max(high, delta))
+    if change.exceeds(delta):
         drift = math.copysign(change.drift, delta)
         drifted = base + (math.log1p(drift / median) if by_factor else drift)
-        change.p_beyond_drift = statistics.rank_test(drifted, new)
+        if (np.median(new) - np.median(drifted)) * delta > 0:
+            change.p_beyond_drift = statistics.shift_test(drifted, new)
 
 
 def _decide_together(changes: Sequence[Change]) -> None:
@@ -170,15 +126,26 @@ def _decide_together(changes: Sequence[Change]) -> None:
     for change, *p_values in zip(tested, plain, beyond_drift, strict=True):
         change.p, change.p_beyond_drift = p_values
     for change in changes:
-        delta = change.delta or 0
-        is_real = change.basis == "exact" or change.p_beyond_drift <= ALPHA
+        delta, verdict, doubt = change.delta or 0, Verdict.INCONCLUSIVE, ""
+        is_real = change.basis == "exact" or change.p_beyond_drift <= ALPHA or _is_gross(change)
         if is_real and change.exceeds(delta):
             better = (delta > 0) == change.higher_is_better
-            change.verdict = Verdict.IMPROVED if better else Verdict.REGRESSED
+            verdict = Verdict.IMPROVED if better else Verdict.REGRESSED
+            doubt = doubt_of_change(change)
         elif change.bounds and not any(map(change.exceeds, change.bounds)):
-            change.verdict = Verdict.UNCHANGED
-        else:
+            verdict, doubt = Verdict.UNCHANGED, doubt_of_likeness(change)
+        if doubt:
+            change.reason = doubt
+            change.launches_needed = ADVISED_LAUNCHES if change.basis == "repetitions" else None
+        elif verdict is Verdict.INCONCLUSIVE:
             _explain(change, max(len(tested), 1))
+        else:
+            change.verdict = verdict
+
+
+def _is_gross(change: Change) -> bool:
+    base, new = change.base or 0, change.new or 0
+    return base > 0 and new >= 0 and max(base, new) >= GROSS_FACTOR * min(base, new)
 
 
 def _explain(change: Change, tests: int) -> None:
@@ -194,7 +161,7 @@ def _explain(change: Change, tests: int) -> None:
 
     if have == 1:
         change.reason = "measured once"
-    elif have < statistics.samples_needed(0, 1, tests):
+    elif have <= statistics.FEWEST:
         change.reason = f"too few {change.basis}"
     elif change.bounds and size > limit / 2 > change.bounds[1] - change.bounds[0]:
         change.reason = "close to the threshold"

@@ -11,10 +11,9 @@ from profkit.dashboard.collection import Collection
 from profkit.dashboard.labels import CASE, DIMENSIONS, MODEL_BYTES
 from profkit.dashboard.steps import find_steps
 from profkit.dashboard.summary import Figure, Summary
-from profkit.model.profile import LATENCY
+from profkit.model.profile import LATENCY, PROCESS
 from profkit.output.document import document
 from profkit.output.packing import Data
-from profkit.runs.launches import PROCESS
 from profkit.runtimes import figures
 
 _NUMBER = re.compile(rf"-?{figures.NUMBER}")

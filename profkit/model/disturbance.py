@@ -2,9 +2,32 @@
 
 from dataclasses import dataclass
 
+NOTABLE_LOSS = 0.2
+"""The share of its cores' time from which a launch counts as disturbed."""
+
+# A thread that is kept waiting also holds up those that wait for it, and comes back to cold caches.
+_COST_OF_WAITING = 1.5
+
 
 @dataclass(frozen=True)
 class Disturbance:
-    """What the device does not let the shell read is None."""
+    """The scheduler's account, from the start of a launch to the last look at it."""
 
-    cpu_seconds: float | None = None  # Of all the benchmark's threads and children.
+    seconds: float  # Of wall time. The other times are seconds too, summed over the threads.
+    cores: int  # That it was allowed to use.
+    running: float
+    runnable: float  # Ready to run, and waiting for a core.
+    stolen: float = 0  # On a virtual core that the hypervisor had given to another machine.
+
+    @property
+    def loss(self) -> float:
+        """The share of its time that went to other work. Its own threads are not other work."""
+        spare = self.seconds * self.cores - self.running
+        lost = min(self.runnable + self.stolen, spare)
+        # A benchmark that mostly sleeps, as on a GPU, is delayed by no more than it waited.
+        return lost / max(self.running + lost, self.seconds, lost) if lost > 0 else 0
+
+    @property
+    def stretch(self) -> float:
+        """The most by which this may have multiplied its times."""
+        return 1 + _COST_OF_WAITING * self.loss / max(1 - self.loss, 0.01)

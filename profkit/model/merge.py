@@ -69,6 +69,8 @@ def _absorb(whole: Profile, part: Profile, shift: int) -> None:
 
     whole.metrics += part.metrics
     whole.launches += part.launches
+    whole.crashed |= part.crashed
+    whole.partial |= part.partial
     whole.setting = part.setting | whole.setting
     whole.operator_totals = whole.operator_totals or part.operator_totals
     whole.one_clock &= part.one_clock

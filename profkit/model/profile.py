@@ -8,6 +8,7 @@ import numpy as np
 from profkit.model.code import Binary, Location
 from profkit.model.columns import NONE, Ids, Ints, ints
 from profkit.model.conditions import Conditions
+from profkit.model.disturbance import Disturbance
 from profkit.model.stacks import StackTable
 from profkit.model.timeline import Counter, Event, Schedule, SpanLabel, Spans, Thread
 
@@ -17,6 +18,8 @@ LOAD_TIME = "load_time"
 FIRST_INFERENCE = "first_inference"
 WARMUP = "warmup"  # The mean of the warm-up inferences.
 PEAK_MEMORY = "peak_memory"
+PROCESS = "process"
+"""The case of what profkit measures from outside, for a benchmark that does not report it."""
 
 # With these, no sum or difference overflows. 2^62 ns are 146 years.
 _MAX_INTEGER = 1 << 62
@@ -38,6 +41,8 @@ class Metric(NamedTuple):
     unit: str  # Times are in "ns" and sizes in "bytes".
     values: tuple[float, ...]  # In the order measured.
     error: str = ""  # Why a case has no values.
+    averaged: bool = False  # Each value is the mean of many inferences, which the source hides.
+    stretch: float = 1  # The most by which chance and other work may have slowed its launch.
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Launch:
     after: Conditions = field(default_factory=Conditions)
     throttled: bool = False
     memory_source: str = ""  # Who measured its PEAK_MEMORY.
+    disturbance: Disturbance | None = None
 
 
 class OperatorTotal(NamedTuple):
@@ -85,6 +91,8 @@ class Profile:
     # are those of the profiled one. Only saved runs have launches.
     metrics: list[Metric] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
+    crashed: bool = False  # The benchmark ended badly, whatever it had reported by then.
+    partial: bool = False  # Measurements may be missing: a file is cut, or the run was stopped.
     # What should be alike in runs that are compared: "device", "cores", "threads", "launch mode".
     setting: dict[str, str] = field(default_factory=dict)
 
@@ -104,6 +112,11 @@ class Profile:
             message = f"Only the first {_MAX_WARNINGS_ALIKE} warnings of this kind are shown."
         if (notice := Notice(code, message)) not in self.warnings:
             self.warnings.append(notice)
+
+    def warn_of_damage(self, message: str) -> None:
+        """For a file that may have held measurements, which no gate may take for whole."""
+        self.partial = True
+        self.warn("damaged-file", message)
 
     def binaries(self) -> list[Binary]:
         return list(dict.fromkeys(place.binary for place in self.locations if place.binary))

@@ -139,8 +139,7 @@ def _read(file: BinaryIO) -> Profile:
     events, whole = trace_events(file)
     profile = read_events(events)
     if not whole:
-        profile.warn(
-            "damaged-file",
+        profile.warn_of_damage(
             "The trace's JSON is not closed, so events may be missing from its end. "
             "Let the program exit before copying the file.",
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from profkit.errors import InputError
 from profkit.model.columns import NONE, Interner, ids
-from profkit.model.profile import MAX_METRIC, Metric, Notice, Profile
+from profkit.model.profile import MAX_METRIC, Metric, Profile
 from profkit.model.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
 
@@ -27,7 +27,7 @@ _ROLES = (Role.OTHER, Role.WARMUP, Role.INFERENCE, Role.OPERATOR, Role.DELEGATE)
 # The case that a report gives the latency of the inference spans, so the metrics stand together.
 _CASE = "inference"
 
-_CUT_SHORT = Notice("damaged-file", "The span file is cut short; the part that is whole is shown.")
+_CUT_SHORT = "The span file is cut short; the part that is whole is shown."
 
 
 def read(file: BinaryIO) -> Profile:
@@ -58,7 +58,7 @@ def _chunks(file: BinaryIO, length: int, profile: Profile) -> Iterator[tuple[int
         kind, size = _CHUNK.unpack(head)
         body = file.read(size - _CHUNK.size) if _CHUNK.size <= size <= _MAX_CHUNK_BYTES else b""
         if _CHUNK.size + len(body) != size:
-            profile.warn(*_CUT_SHORT)
+            profile.warn_of_damage(_CUT_SHORT)
             if kind == _SPANS_CHUNK and len(body) >= _THREAD.size:
                 yield kind, body
             return
@@ -116,7 +116,7 @@ class _Contents:
         # A label can follow its first slot in the file, so a cut may leave slots without one.
         known = label != NONE
         if (slots["label"][~known] != 0).any():
-            profile.warn(*_CUT_SHORT)
+            profile.warn_of_damage(_CUT_SHORT)
         finished = slots["end"] != 0
         spans = Spans(label, thread, slots["start"], slots["end"] - slots["start"])
         profile.spans = spans.take(known & finished)

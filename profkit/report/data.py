@@ -14,6 +14,7 @@ from profkit.analysis.operators import Operator
 from profkit.analysis.spans import span_times
 from profkit.model.columns import sum_by
 from profkit.model.conditions import Conditions
+from profkit.model.disturbance import Disturbance
 from profkit.model.profile import Launch, Metric, Profile
 from profkit.model.timeline import Event
 
@@ -100,7 +101,8 @@ def _operator(analysis: Analysis, operator: Operator) -> Json:
 
 def _metric(metric: Metric) -> Json:
     values = [value if math.isfinite(value) else None for value in metric.values]
-    return metric._asdict() | {"values": values}
+    fields = ("case", "name", "unit", "values", "error", "averaged")
+    return {name: getattr(metric, name) for name in fields} | {"values": values}
 
 
 def _launch(launch: Launch) -> Json:
@@ -110,8 +112,13 @@ def _launch(launch: Launch) -> Json:
         "before": _conditions(launch.before),
         "after": _conditions(launch.after),
         "memory_source": launch.memory_source,
+        "disturbance": launch.disturbance and _disturbance(launch.disturbance),
         "metrics": list(map(_metric, launch.metrics)),
     }
+
+
+def _disturbance(disturbance: Disturbance) -> Json:
+    return asdict(disturbance) | {"loss": disturbance.loss}
 
 
 def _conditions(conditions: Conditions) -> Json:

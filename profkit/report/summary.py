@@ -34,14 +34,17 @@ def summary_tables(analysis: Analysis, rows: int = DEFAULT_ROWS) -> Iterator[Tab
 
 def _metrics(metrics: list[Metric]) -> Table:
     def row(metric: Metric) -> list[str]:
-        figures = np.percentile(metric.values, [50, 0, 95]).tolist() if metric.values else []
-        cells = [
-            quantity(value, metric.unit) for value in figures[: 3 if len(metric.values) > 1 else 1]
-        ]
-        cells += [""] * (3 - len(cells))
-        return [metric.case, metric.name, *cells, str(len(metric.values)), metric.error]
+        values, count = metric.values, f"{len(metric.values)}"
+        figures: list[float | None] = [None] * 4
+        if len(values) > 1:
+            figures[1:] = np.percentile(values, [50, 0, 95]).tolist()
+            count += " means" * metric.averaged
+        elif values:
+            figures[0 if metric.averaged else 1] = values[0]
+        cells = [quantity(value, metric.unit) for value in figures]
+        return [metric.case, metric.name, *cells, count, metric.error]
 
-    headings = ["case", "metric", ">median", ">min", ">p95", ">n", "error"]
+    headings = ["case", "metric", ">mean", ">median", ">min", ">p95", ">n", "error"]
     return Table("Metrics", headings, list(map(row, metrics)))
 
 
@@ -75,7 +78,7 @@ def _operators(title: str, operators: list[Operator], breakdown: Breakdown, rows
         extras["(outside operators)" if remainder > 0 else "(overlap between threads)"] = remainder
     cells = [*map(row, operators[:rows]), *([name, *times(ns)] for name, ns in extras.items())]
     if breakdown.inferences:
-        title += f", per inference (mean of {breakdown.inferences:,})"
+        title += f", per measured inference (mean of {breakdown.inferences:,})"
     return Table(title, headings, [c + [""] * (len(headings) - len(c)) for c in cells])
 
 
@@ -103,11 +106,14 @@ def _spans(analysis: Analysis, rows: int) -> Table:
 
 
 def _functions(analysis: Analysis, event: Event, rows: int) -> Table:
-    whole = int(event.weight.sum())
+    """Of the same inferences as the operators, where the samples can be tied to them."""
+    if (inferences := analysis.sampled_inferences(event)) and event.measured is not None:
+        event = event.take(event.measured)
+    whole, per = int(event.weight.sum()), inferences or 1
     cells = [
         [
             share(time.self, whole),
-            quantity(time.self, event.unit),
+            quantity(time.self / per, event.unit),
             share(time.total, whole),
             time.function.binary.rpartition("/")[2],
             time.function.name,
@@ -116,9 +122,10 @@ def _functions(analysis: Analysis, event: Event, rows: int) -> Table:
         if time.self
     ]
     unnamed = sum(weight for _, weight in unsymbolized(analysis.profile, event))
+    scope = "per measured inference" if inferences else "with any loading and warm-up"
     amount = f"{event.counts().sum():,} samples, {quantity(whole, event.unit)}"
     return Table(
-        f"Functions by {event.name} ({amount})",
+        f"Functions by {event.name}, {scope} ({amount})",
         [">self", ">", ">total", "binary", "function"],
         cells,
         f"{share(unnamed, whole)} is unsymbolized." if unnamed else "",

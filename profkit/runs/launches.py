@@ -1,26 +1,27 @@
 """A run's launches: their metrics, and whether the device held steady through them."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from profkit.analysis.analyzed import Analysis
-from profkit.analysis.launches import pooled_metrics, profiler_overhead
+from profkit.analysis.launches import pooled_metrics, profiler_overhead, timed_launches
 from profkit.analysis.roles import assign_roles
 from profkit.model.columns import sum_by
+from profkit.model.disturbance import NOTABLE_LOSS
 from profkit.model.merge import merge
-from profkit.model.profile import LATENCY, PEAK_MEMORY, Launch, Metric, Profile
+from profkit.model.profile import LATENCY, PEAK_MEMORY, PROCESS, Launch, Metric, Profile
 from profkit.runs.folder import RESULTS, STDERR, STDOUT, Run
 from profkit.runs.manifest import LaunchRecord, Manifest
 from profkit.runs.results import read_reported
 
-PROCESS = "process"
-"""The case of what profkit measures from outside, for a benchmark that does not report it."""
 LOGCAT = f"{RESULTS}/logcat.txt"
 
 _THREADS_FLAG = re.compile(r"(?:^| )--?(?:\w+[_-])?threads[= ](\d+)")
 _MIGRATED_SHARE = 0.1
+_QUIET_STRETCH = 1.1  # Clocks and memory layout move a whole launch even on an idle device.
 
 
 def read_results(run: Run, launch: str = "") -> list[Profile]:
@@ -44,12 +45,16 @@ def _read_app_results(run: Run, launch: str) -> list[Profile]:
 def add_launches(profile: Profile, run: Run) -> None:
     """`profile` is that of the first launch."""
     manifest = run.manifest
+    profile.crashed = bool(manifest.ending.failure)
+    profile.partial |= manifest.ending.interrupted or not manifest.complete
     for record in manifest.launches:
         own = merge([Profile(), *read_results(run, record.folder)]) if record.folder else profile
         for notice in list(own.warnings):
             profile.warn(*notice)
+        profile.partial |= own.partial
         if not (record.ending.failure or record.ending.interrupted):
             profile.launches.append(_launch(record, own, manifest))
+    profile.launches = _with_silence_as_error(profile.launches)
     if timed := [launch for launch in profile.launches if not launch.profiled]:
         profile.metrics = pooled_metrics(timed)
 
@@ -63,6 +68,7 @@ def add_launches(profile: Profile, run: Run) -> None:
     }
     profile.about |= _about(profile, manifest)
     _warn_of_throttling(profile)
+    _warn_of_disturbance(profile)
     _warn_of_migration(profile, manifest)
 
 
@@ -77,9 +83,31 @@ def _launch(record: LaunchRecord, own: Profile, manifest: Manifest) -> Launch:
     if not source and record.peak_resident_bytes:
         metrics.append(Metric(PROCESS, PEAK_MEMORY, "bytes", (record.peak_resident_bytes,)))
         source = "VmHWM, polled"
+    stretch = _QUIET_STRETCH * (record.disturbance.stretch if record.disturbance else 1)
     return Launch(
-        record.profiled, tuple(metrics), record.before, record.after, record.throttled, source
+        record.profiled,
+        tuple(metric._replace(stretch=stretch) for metric in metrics),
+        record.before,
+        record.after,
+        record.throttled,
+        source,
+        record.disturbance,
     )
+
+
+def _with_silence_as_error(launches: list[Launch]) -> list[Launch]:
+    """A launch that gives no latency where its like do has failed, whatever its exit status."""
+    timed = timed_launches(launches)
+    latencies = (m for launch in timed for m in launch.metrics if m.name == LATENCY)
+    cases = dict.fromkeys(metric.case for metric in latencies if metric.case != PROCESS)
+    errors = [Metric(case, LATENCY, "ns", (), "a launch reported no latency") for case in cases]
+
+    def amended(launch: Launch) -> Launch:
+        kept = [m for m in launch.metrics if (m.case, m.name) != (PROCESS, LATENCY)]
+        is_silent = len(kept) < len(launch.metrics) and launch.profiled == timed[0].profiled
+        return replace(launch, metrics=(*kept, *errors)) if errors and is_silent else launch
+
+    return list(map(amended, launches))
 
 
 def _about(profile: Profile, manifest: Manifest) -> dict[str, str]:
@@ -103,8 +131,30 @@ def _about(profile: Profile, manifest: Manifest) -> dict[str, str]:
         "Tuning": profile.setting["tuning"] if manifest.tuning else "",
         "Conditions": ", ".join(conditions),
         "Launches": launches,
+        "Disturbance": _describe_losses(_losses(profile)),
     }
     return {name: value for name, value in facts.items() if value}
+
+
+def _losses(profile: Profile) -> list[float]:
+    timed = timed_launches(profile.launches)
+    return [launch.disturbance.loss for launch in timed if launch.disturbance]
+
+
+def _describe_losses(losses: list[float]) -> str:
+    ends = dict.fromkeys(f"{pick(losses):.0%}" for pick in (min, max) if losses)
+    return f"{' to '.join(ends)} of its time was lost waiting for a core" if ends else ""
+
+
+def _warn_of_disturbance(profile: Profile) -> None:
+    if notable := [loss for loss in _losses(profile) if loss >= NOTABLE_LOSS]:
+        launches = len(timed_launches(profile.launches))
+        where = f" in {len(notable)} of {launches} launches" if launches > 1 else ""
+        profile.warn(
+            "disturbed",
+            f"Other work competed with the benchmark{where}: {_describe_losses(notable)}, so its "
+            "times are too long. Stop that work, or time it without the profilers with --launches.",
+        )
 
 
 def _warn_of_throttling(profile: Profile) -> None:

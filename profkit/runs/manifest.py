@@ -135,7 +135,7 @@ class LaunchRecord(BaseModel, allow_inf_nan=False):
     before: Conditions
     after: Conditions
     throttled: bool = False
-    disturbance: Disturbance = Disturbance()
+    disturbance: Disturbance | None = None
     # The largest VmHWM polled in its process group.
     peak_resident_bytes: int | None = Field(default=None, ge=0, lt=2**63)
 

@@ -26,7 +26,7 @@ def read_reported(
         except UnknownFormatError:
             continue
         except InputError as error:
-            trouble.warn("damaged-file", str(error))
+            trouble.warn_of_damage(str(error))
     # Files come first because a console rounds its figures.
     for path in output:
         if (printed := _read_console(path, trouble)) and _keep_news(printed, results):
@@ -45,7 +45,7 @@ def _read_console(path: Path, trouble: Profile) -> Profile | None:
             try:
                 return console.read(text)
             except (InputError, ValueError, OverflowError) as error:
-                trouble.warn("damaged-file", f"Cannot read {path.name} as {console.name}: {error}")
+                trouble.warn_of_damage(f"Cannot read {path.name} as {console.name}: {error}")
     return None
 
 

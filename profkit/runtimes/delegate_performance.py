@@ -37,7 +37,7 @@ def _read(file: BinaryIO) -> Profile:
     for report in objects(objects([document.value])[0].get("reports")):
         _add_model(profile, report)
     if not document.whole:
-        profile.warn("damaged-file", "The report is cut short; the whole models are shown.")
+        profile.warn_of_damage("The report is cut short; the whole models are shown.")
     return profile
 
 
@@ -79,7 +79,7 @@ def _metrics(model: str, delegate: dict[str, Any]) -> Iterator[Metric]:
         name, (unit, scale) = (stem, _UNITS[suffix]) if suffix in _UNITS else (key, ("", 1))
         value = number(number(entry["value"]) * scale)
         if value >= 0 or name != "model_size":  # -1 for a model inside the APK.
-            yield Metric(model, _NAMES.get(name, name), unit, (value,))
+            yield Metric(model, _NAMES.get(name, name), unit, (value,), averaged="average" in name)
 
 
 def _matches(head: bytes) -> bool:

@@ -50,9 +50,7 @@ def read_rows(text: str, profile: Profile) -> list[Row]:
     else:
         rows, whole = _console_rows(text)
     if not whole:
-        profile.warn(
-            "damaged-file", "The benchmark's results are cut short; the whole rows are shown."
-        )
+        profile.warn_of_damage("The benchmark's results are cut short; the whole rows are shown.")
     return rows
 
 
@@ -72,7 +70,7 @@ def add_metrics(profile: Profile, rows: Sequence[Row]) -> None:
         error = next((row.error for row in own if row.error), "")
         if runs or error:
             latencies = tuple(row.real_ns for row in runs)
-            profile.metrics.append(Metric(case, LATENCY, "ns", latencies, error))
+            profile.metrics.append(Metric(case, LATENCY, "ns", latencies, error, averaged=True))
         if runs:
             profile.metrics += _other_metrics(case, runs)
         if any(row.coarse for row in runs):
@@ -86,7 +84,7 @@ def add_metrics(profile: Profile, rows: Sequence[Row]) -> None:
 
 
 def _other_metrics(case: str, runs: Sequence[Row]) -> Iterator[Metric]:
-    yield Metric(case, "cpu_time", "ns", tuple(row.cpu_ns for row in runs))
+    yield Metric(case, "cpu_time", "ns", tuple(row.cpu_ns for row in runs), averaged=True)
     counters: dict[str, list[float]] = {}
     for name, value in (item for row in runs for item in row.counters.items()):
         counters.setdefault(name, []).append(value)

@@ -17,6 +17,10 @@ _BYTES = {"B": 1, "bytes": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9}
 _BYTES |= {"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 
 
+class _BrokenLineError(ValueError):
+    """The line is cut, or other output is mixed into it."""
+
+
 def add_to(profile: Profile, text: str) -> None:
     """Lines with one case and name make one metric with several values."""
     if not MARKER.search(text):
@@ -33,6 +37,7 @@ def add_to(profile: Profile, text: str) -> None:
                 raise ValueError(f"its unit is {metric.unit!r}, and was {unit!r} before")
             values += metric.values
         except (ValueError, OverflowError, RecursionError) as error:
+            profile.partial |= isinstance(error, _BrokenLineError)
             faults.append(f"line {line_number}: {error}")
     profile.metrics += [
         Metric(case, name, unit, tuple(values)) for (case, name), (unit, values) in metrics.items()
@@ -51,7 +56,7 @@ def _parse(line: str) -> Metric:
     except (ValueError, RecursionError):
         fields = {}
     if "profkit_metric" not in fields:
-        raise ValueError("it is not one whole JSON object")
+        raise _BrokenLineError("it is not one whole JSON object")
     name, unit = text_of(fields["profkit_metric"]), text_of(fields.get("unit", ""))
     value = fields.get("value")
     scale = 1.0

@@ -25,13 +25,14 @@ def _read(file: BinaryIO) -> Profile:
         name, _, suffix = text_of(row.get("metric")).partition("(")
         if name != "load_status":
             unit, scale = _UNITS.get(suffix, (suffix.removesuffix(")"), 1))
-            metric = Metric(case, _NAMES.get(name, name), unit, (number(value * scale),))
+            values, averaged = (number(value * scale),), name.endswith("_inference_latency")
+            metric = Metric(case, _NAMES.get(name, name), unit, values, averaged=averaged)
             profile.metrics.append(metric)
         elif value:
             error = f"the model did not load (ExecuTorch error {int(value):#x})"
             profile.metrics.append(Metric(case, LATENCY, "ns", (), error))
     if not document.whole:
-        profile.warn("damaged-file", "minibench's results are cut short; the whole rows are shown.")
+        profile.warn_of_damage("minibench's results are cut short; the whole rows are shown.")
     return profile
 
 

@@ -59,7 +59,7 @@ def _read(file: BinaryIO) -> Profile:
     profile.labels, profile.threads = list(labels), list(threads)
     _add_load_time(profile)
     if not whole:
-        profile.warn("damaged-file", "The profile is cut short; its whole events are shown.")
+        profile.warn_of_damage("The profile is cut short; its whole events are shown.")
     return profile
 
 

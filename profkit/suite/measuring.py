@@ -68,7 +68,7 @@ def _without_path(error: Exception) -> str:
 
 def _figures(metrics: Sequence[Metric]) -> list[Figure]:
     launches: dict[tuple[str, str, str], list[list[float]]] = {}
-    for case, name, unit, values, _ in metrics:
+    for case, name, unit, values, *_ in metrics:
         if finite := list(filter(math.isfinite, values)):
             launches.setdefault((case, name, unit), []).append(finite)
     return [

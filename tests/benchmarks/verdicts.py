@@ -14,12 +14,12 @@ DRIFT = 0.05  # From the first launch to the last.
 OUTLIERS = 0.1  # The share of launches that take 1.2 to 2 times as long.
 
 
-def simulate(random, noise, slowdown, interleaved, case="model"):
+def simulate(random, noise, slowdown, interleaved, case="model", launches=LAUNCHES):
     """The metrics of the base's launches and of the new build's."""
-    size = 2 * LAUNCHES
+    size = 2 * launches
     level = random.lognormal(0, noise, size) * np.linspace(1, 1 + DRIFT, size)
     level *= np.where(random.random(size) < OUTLIERS, random.uniform(1.2, 2, size), 1)
-    is_new = np.arange(size) % 2 == 1 if interleaved else np.arange(size) >= LAUNCHES
+    is_new = np.arange(size) % 2 == 1 if interleaved else np.arange(size) >= launches
     level[is_new] *= 1 + slowdown
     times = 1e6 * level[:, None] * random.lognormal(0, 0.005, (size, ITERATIONS))
     return [
@@ -28,13 +28,13 @@ def simulate(random, noise, slowdown, interleaved, case="model"):
     ]
 
 
-def rates(trials, noise, slowdown=0, interleaved=True, cases=1, seed=1):
+def rates(trials, noise, slowdown=0, interleaved=True, cases=1, launches=LAUNCHES, seed=1):
     """The share of trials with each overall verdict. Only the first case is slowed."""
     random = np.random.default_rng(seed)
     verdicts = Counter()
     for _ in range(trials):
         runs = [
-            simulate(random, noise, 0 if n else slowdown, interleaved, f"case {n}")
+            simulate(random, noise, 0 if n else slowdown, interleaved, f"case {n}", launches)
             for n in range(cases)
         ]
         base, new = ([metric for each in runs for metric in each[side]] for side in (0, 1))

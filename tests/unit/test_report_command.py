@@ -5,8 +5,10 @@ import shutil
 import pytest
 
 import profkit as api
+from profkit.report.summary import summary_tables
 from tests.support.cli import profkit, report_json, warning_codes
 from tests.support.needs import REPOSITORY
+from tests.support.profiles import analyze, make_profile
 
 # Saved by format version 1. It must open, whole, in every release.
 SAMPLE_RUN = REPOSITORY / "traces" / "sample"
@@ -114,3 +116,26 @@ def test_a_link_out_of_a_run_is_not_followed(run, tmp_path):
 
     assert not report["events"]
     assert "missing-capture" in warning_codes(report)
+
+
+def test_a_mean_is_not_shown_as_a_median(tmp_path):
+    (tmp_path / "log").write_text(
+        "INFO: Inference timings in us: Init: 900, Inference (avg): 2500\n"
+    )
+    heading, latency, load = (
+        api.load(tmp_path / "log").render().partition("Metrics\n")[2].splitlines()
+    )
+    assert heading.index("mean") + 4 == latency.index("2.50 ms") + 7
+    assert heading.index("median") + 6 == load.index("900 µs") + 6
+
+
+def test_the_function_table_covers_the_same_inferences_as_the_operators():
+    samples = [("main;load", 900, 1, 5), ("main;conv", 40, 1, 110), ("main;conv", 40, 1, 210)]
+    marked = make_profile(samples, [("inference", 1, 100, 50), ("inference", 1, 200, 50)])
+
+    *_, table = summary_tables(analyze(marked))
+    assert "per measured inference" in table.title
+    assert [(row[-1], *row[:2]) for row in table.rows] == [("conv", "100.0%", "40 ns")]
+    *_, table = summary_tables(analyze(make_profile(samples)))
+    assert "with any loading and warm-up" in table.title
+    assert [row[-1] for row in table.rows] == ["load", "conv"]

@@ -94,7 +94,7 @@ def _records(file: BinaryIO, key: str, kind: str, profile: Profile) -> list[dict
             if kind in line and (record := json.loads(line)).get(key) == kind:
                 records.append(record)
         except (ValueError, RecursionError):
-            profile.warn("damaged-file", "Some of IREE's records are broken and are left out.")
+            profile.warn_of_damage("Some of IREE's records are broken and are left out.")
     return records
 
 

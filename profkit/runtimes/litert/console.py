@@ -17,6 +17,7 @@ from profkit.runtimes.figures import CASE, NUMBER
 from profkit.runtimes.litert.nodes import Graph, Node, totals
 from profkit.runtimes.runtime import Console
 
+AVERAGES = (LATENCY, WARMUP)
 _MB = 1 << 20
 # Name, unit, scale, and the text around the figure: first as benchmark_model prints it, then as
 # litert-benchmark and the benchmark_model of the CompiledModel API do.
@@ -64,7 +65,7 @@ def _parse(text: str) -> Profile:
     for name, unit, scale, around in _FIGURES:
         if figures := re.findall(around.replace("{}", NUMBER), text):
             values = tuple(float(figure) * scale for figure in figures)
-            profile.metrics.append(Metric(CASE, name, unit, values))
+            profile.metrics.append(Metric(CASE, name, unit, values, averaged=name in AVERAGES))
     latencies = [metric.values[-1] for metric in profile.metrics if metric.name == LATENCY]
     profile.operator_totals = totals(_graphs(text, profile), latencies[0] if latencies else 0)
     return profile

@@ -10,6 +10,7 @@ from profkit.readers.format import Format
 from profkit.readers.perfetto.framing import varint, whole_fields
 from profkit.readers.text import json_head, read_json
 from profkit.runtimes.figures import CASE, number
+from profkit.runtimes.litert.console import AVERAGES
 from profkit.runtimes.litert.nodes import Graph, Node, totals
 
 # The fields of profiling_info.proto that are used: name, number, type, and whether repeated.
@@ -76,7 +77,7 @@ def _read_proto(file: BinaryIO) -> Profile:
     if not whole:
         if not profile.operator_totals:
             raise ValueError("it is cut short before its first operator")
-        profile.warn("damaged-file", "LiteRT's profile is cut short; its whole nodes are shown.")
+        profile.warn_of_damage("LiteRT's profile is cut short; its whole nodes are shown.")
     return profile
 
 
@@ -118,7 +119,7 @@ def _read_json(file: BinaryIO) -> Profile:
         raise ValueError("it has no whole `latency` object")
     return Profile(
         metrics=[
-            Metric(CASE, name, "ns", (number(figures.get(key)) * 1e6,))
+            Metric(CASE, name, "ns", (number(figures.get(key)) * 1e6,), averaged=name in AVERAGES)
             for name, key in _JSON_FIGURES.items()
         ]
     )

@@ -149,6 +149,29 @@ def test_a_function_is_matched_across_builds(before, after):
     assert cause.status == "compared"
 
 
+def binaries(base, new):
+    causes = PairedSamples.of(sampled(base, "aa"), sampled(new, "bb")).ranking().causes
+    return {(cause.name, cause.details["binary"], cause.status) for cause in causes}
+
+
+def test_two_libraries_that_only_share_unnamed_or_common_code_are_not_one():
+    def library(name, *functions):
+        common = [f"{name}+0x10", "std::vector<int>::size() const"]
+        return {f"main@run;{function}@{name}": 1 for function in (*common, *functions)}
+
+    found = binaries(library("libportable.so", "conv_out"), library("libxnnpack.so"))
+    assert {binary for _, binary, status in found if status == "removed"} == {"libportable.so"}
+    assert {binary for _, binary, status in found if status != "removed"} == {"libxnnpack.so"}
+    assert len(found) == 5
+
+
+def test_a_renamed_library_is_matched_but_given_no_function_that_it_lacks():
+    assert binaries({"f@liba.so": 1, "gone@liba.so": 1}, {"f@libb.so": 1}) == {
+        ("f", "libb.so", "compared"),
+        ("gone", "liba.so", "removed"),
+    }
+
+
 def test_offsets_stay_apart_within_one_build_and_names_within_two_libraries():
     stacks = {"x+0x10@x": 1, "x+0x20@x": 1, "f@x": 1, "f@y": 1}
     ranking = PairedSamples.of(sampled(stacks, "aa"), sampled(stacks, "aa")).ranking()

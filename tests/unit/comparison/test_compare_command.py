@@ -175,7 +175,7 @@ def test_runs_under_different_conditions_get_a_warning():
 
 
 def test_a_benchmark_that_crashed_is_a_regression_however_fast_it_was():
-    crashed = recorded(timed=50, warnings=[Notice("benchmark-failed", "It crashed.")])
+    crashed = recorded(timed=50, crashed=True, warnings=[Notice("benchmark-failed", "It crashed.")])
     comparison = Comparison([recorded()], crashed)
     assert (comparison.verdict, comparison.passed) == ("regressed", False)
     assert Notice("benchmark-failed", "In new: It crashed.") in comparison.warnings

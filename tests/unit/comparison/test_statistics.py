@@ -88,3 +88,13 @@ def test_the_number_of_samples_advised_finds_the_shift_four_times_in_five():
     base, new = random.normal(0, 1, (2, 2000, size))
     found = stats.mannwhitneyu(base, new + 0.7, axis=1).pvalue <= 0.05
     assert found.mean() == pytest.approx(0.8, abs=0.04)
+
+
+@pytest.mark.parametrize("sizes", [(3, 3), (3, 9), (5, 5), (4, 30), (40, 40)])
+@pytest.mark.parametrize("shift", [0.3, 2, 8])
+def test_welchs_test_is_scipys_with_whole_degrees_of_freedom(sizes, shift):
+    random = np.random.default_rng(1)
+    base, new = random.normal(0, 1, sizes[0]), random.normal(shift, 2, sizes[1])
+    expected = stats.ttest_ind(base, new, equal_var=False)
+    p = 2 * stats.t.sf(abs(expected.statistic), int(expected.df))
+    assert statistics.welch_test(base, new) == pytest.approx(p, abs=1e-12)

@@ -67,12 +67,80 @@ def test_with_one_launch_on_either_side_the_repetitions_are_the_unit():
     assert (change.basis, change.verdict) == ("repetitions", "regressed")
 
 
-def test_three_launches_are_too_few_and_the_number_advised_is_enough():
-    [change] = judge(launches(100, count=3), launches(200, count=3))
+def test_two_launches_are_too_few_and_the_number_advised_is_enough():
+    [change] = judge(launches(100, count=2), launches(200, count=2))
     assert (change.verdict, change.reason) == ("inconclusive", "too few launches")
     count = change.launches_needed
     assert count < 10
     assert verdict(launches(100, count=count), launches(200, count=count)) == "regressed"
+
+
+@pytest.mark.parametrize("cases", [7, 500])
+@pytest.mark.parametrize("level", [130, 1000])
+def test_a_suites_five_launches_can_fail_among_any_number_of_cases(cases, level):
+    others = [metric for n in range(cases - 1) for metric in launches(1, case=f"{n}", count=5)]
+    assert (
+        verdict(launches(100, count=5) + others, launches(level, count=5) + others) == "regressed"
+    )
+
+
+def test_false_alarms_stay_rare_with_five_launches_of_many_cases():
+    assert rates(200, 0.06, cases=20, launches=5)["regressed"] <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("unit", "new", "expected"),
+    [
+        ("ns", 23500, "regressed"),
+        ("ns", 300, "regressed"),
+        ("ns", 290, "inconclusive"),
+        ("ns", 30, "improved"),
+        ("tokens/s", 30, "regressed"),
+        ("tokens/s", 0, "regressed"),
+        ("tokens/s", 400, "improved"),
+    ],
+)
+def test_a_threefold_change_needs_only_one_value(unit, new, expected):
+    base, new = ([Metric("model", "speed", unit, (value,))] for value in (100, new))
+    assert verdict(base, new) == expected
+    assert verdict(base, new, threshold="1e9") == "inconclusive"
+
+
+def stretched(metrics, stretch):
+    return [metric._replace(stretch=stretch) for metric in metrics]
+
+
+def one_launch(level, stretch=1, fastest=None, name="latency", unit="ns"):
+    values = np.linspace(level, level * 1.02, 50).tolist()
+    return [Metric("model", name, unit, (fastest or level, *values), stretch=stretch)]
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "expected"),
+    [
+        (one_launch(100), one_launch(190, stretch=2), "inconclusive"),
+        (one_launch(190, stretch=2), one_launch(100), "inconclusive"),
+        (one_launch(100), one_launch(350, stretch=4), "inconclusive"),
+        (one_launch(100, stretch=2), one_launch(100), "inconclusive"),
+        (launches(100), stretched(launches(190), 2), "inconclusive"),
+        (one_launch(100), one_launch(1000, stretch=4), "regressed"),
+        (one_launch(100, stretch=1.1), one_launch(180, stretch=1.1), "regressed"),
+        (stretched(launches(100), 2), stretched(launches(120), 2), "regressed"),
+        (one_launch(90, 1, None, "rate", "1/s"), one_launch(50, 2, None, "rate", "1/s"), "inconclusive"),
+        (one_launch(50, 1, None, "rss", "bytes"), one_launch(90, 2, None, "rss", "bytes"), "regressed"),
+    ],
+)  # fmt: skip
+def test_what_other_work_could_have_caused_is_no_verdict(base, new, expected):
+    [change] = judge(base, new)
+    assert change.verdict == expected
+    assert ("other work" in change.reason) == (expected == "inconclusive")
+
+
+def test_in_one_launch_a_modest_change_must_reach_the_fastest_repetitions():
+    [change] = judge(one_launch(100), one_launch(130, fastest=101))
+    assert (change.verdict, change.launches_needed) == ("inconclusive", 10)
+    assert verdict(one_launch(100), one_launch(130)) == "regressed"
+    assert verdict(one_launch(100), one_launch(180, fastest=101)) == "regressed"
 
 
 def test_a_few_slow_launches_do_not_hide_a_regression():
@@ -82,7 +150,7 @@ def test_a_few_slow_launches_do_not_hide_a_regression():
 
 
 def test_the_test_is_corrected_for_the_number_of_cases_but_not_for_counters():
-    base, new = launches(100, count=5), launches(200, count=5)
+    base, new = launches(100, count=5, spread=0.1), launches(125, count=5, spread=0.1)
     cases = [metric for n in range(9) for metric in launches(1, case=f"case {n}", count=5)]
     counters = [metric for n in range(9) for metric in launches(1, f"counter {n}", count=5)]
     among_cases = judge(base + cases, new + cases)[0]

@@ -42,10 +42,11 @@ export function metricFigures() {
   return [...new Set([...TITLES.keys(), ...metrics.keys()])]
     .filter((name) => metrics.has(name))
     .map((name) => {
-      const { median, p95, unit, count: values } = metrics.get(name);
+      const { median, p95, unit, count: values, averaged } = metrics.get(name);
       const spread = values > 1 && `p95 ${withUnit(p95, unit)} · n = ${count(values)}`;
+      const statistic = averaged ? (spread ? "median of means" : "mean") : spread && "median";
       return [
-        titleOf(name) + (spread ? ", median" : ""),
+        [titleOf(name), statistic].filter(Boolean).join(", "),
         withUnit(median, unit),
         spread || (cases.length > 1 && caseName),
       ];
@@ -70,7 +71,11 @@ export function latencyCharts() {
     if ((element.hidden = !(metric?.count > 1))) return;
     fill(
       remark,
-      [cases.length > 1 && currentCase().name, metric.stride > 1 && `one in ${metric.stride}`]
+      [
+        cases.length > 1 && currentCase().name,
+        metric.averaged && "each point is a mean of many inferences",
+        metric.stride > 1 && `one in ${metric.stride}`,
+      ]
         .filter(Boolean)
         .join(" · "),
     );
