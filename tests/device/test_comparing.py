@@ -11,7 +11,7 @@ def test_recordings_of_different_lengths_and_program_names_are_matched():
     shutil.copy("old_model", "new_model")
     for name, *flags in (
         ("old", "--iterations=20"),
-        ("new", "--iterations=12", "--slow=matmul=10"),
+        ("new", "--iterations=12", "--slow=matmul=20"),
     ):
         command = [f"./{name}_model", "--threads=1", *flags]
         profkit("record", "-d", "local", "-o", name, "--", *command)

@@ -83,6 +83,16 @@ def test_json_that_is_cut_short_does_not_pass():
     ]
 
 
+def test_one_recorded_launch_a_side_must_differ_by_more_than_launches_do():
+    def timed(ms, **options):
+        line = {"profkit_metric": "latency", "value": [ms + n for n in range(9)], "unit": "ms"}
+        return recorded(f"echo '{json.dumps(line)}'", **options)
+
+    assert outcome(timed(500), timed(550)) == ("inconclusive", [])
+    assert outcome(timed(500), timed(900))[0] == "regressed"
+    assert outcome(timed(500, launches=3), timed(550, launches=3))[0] == "regressed"
+
+
 def test_results_without_a_single_case_do_not_pass():
     Path("empty").write_text('{"context": {"num_cpus": 8}, "benchmarks": []}')
     assert outcome("empty", "empty") == ("inconclusive", ["unmeasured"])

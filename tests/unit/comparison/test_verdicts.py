@@ -110,9 +110,9 @@ def stretched(metrics, stretch):
     return [metric._replace(stretch=stretch) for metric in metrics]
 
 
-def one_launch(level, stretch=1, fastest=None, name="latency", unit="ns"):
+def one_launch(level, stretch=1, fastest=None, unit="ns"):
     values = np.linspace(level, level * 1.02, 50).tolist()
-    return [Metric("model", name, unit, (fastest or level, *values), stretch=stretch)]
+    return [Metric("model", "latency", unit, (fastest or level, *values), stretch=stretch)]
 
 
 @pytest.mark.parametrize(
@@ -126,10 +126,10 @@ def one_launch(level, stretch=1, fastest=None, name="latency", unit="ns"):
         (one_launch(100), one_launch(1000, stretch=4), "regressed"),
         (one_launch(100, stretch=1.1), one_launch(180, stretch=1.1), "regressed"),
         (stretched(launches(100), 2), stretched(launches(120), 2), "regressed"),
-        (one_launch(90, 1, None, "rate", "1/s"), one_launch(50, 2, None, "rate", "1/s"), "inconclusive"),
-        (one_launch(50, 1, None, "rss", "bytes"), one_launch(90, 2, None, "rss", "bytes"), "regressed"),
+        (one_launch(90, unit="1/s"), one_launch(50, stretch=2, unit="1/s"), "inconclusive"),
+        (one_launch(50, unit="bytes"), one_launch(90, stretch=2, unit="bytes"), "regressed"),
     ],
-)  # fmt: skip
+)
 def test_what_other_work_could_have_caused_is_no_verdict(base, new, expected):
     [change] = judge(base, new)
     assert change.verdict == expected
