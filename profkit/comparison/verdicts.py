@@ -22,6 +22,7 @@ from profkit.model.verdict import Verdict
 
 ADVISED_LAUNCHES = 10
 GROSS_FACTOR = 3  # No noise is plausible that large, so such a change needs no test.
+_START_UP_JITTER_NS = 100e6  # Starting a process on a busy device can take this much longer.
 _ONE_OFF = (LOAD_TIME, FIRST_INFERENCE, PEAK_MEMORY)
 
 
@@ -145,6 +146,8 @@ def _decide_together(changes: Sequence[Change]) -> None:
 
 def _is_gross(change: Change) -> bool:
     base, new = change.base or 0, change.new or 0
+    if change.key == (PROCESS, LATENCY) and abs(new - base) < _START_UP_JITTER_NS:
+        return False
     return base > 0 and new >= 0 and max(base, new) >= GROSS_FACTOR * min(base, new)
 
 

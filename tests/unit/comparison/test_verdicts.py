@@ -106,6 +106,14 @@ def test_a_threefold_change_needs_only_one_value(unit, new, expected):
     assert verdict(base, new, threshold="1e9") == "inconclusive"
 
 
+def test_the_wall_time_of_a_very_short_process_may_triple_by_chance():
+    def side(ms):
+        return [Metric("process", "latency", "ns", (ms * 1e6,))]
+
+    assert verdict(side(2), side(20)) == "inconclusive"
+    assert verdict(side(2), side(470)) == "regressed"
+
+
 def stretched(metrics, stretch):
     return [metric._replace(stretch=stretch) for metric in metrics]
 
