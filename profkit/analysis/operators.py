@@ -1,5 +1,6 @@
 """The operator breakdown: where the time of the measured inferences went."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -67,6 +68,13 @@ class Breakdown:
     def remainder_ns(self) -> int:
         """Inference time in no operator. Negative when operators overlap on several threads."""
         return self.whole_ns - sum(operator.self_ns for operator in self.operators)
+
+    @property
+    def busiest_backend(self) -> str:
+        times: Counter[str] = Counter()
+        for operator in self.operators:
+            times[operator.label.backend] += operator.self_ns
+        return max(filter(None, times), key=times.__getitem__, default="")
 
     def by_type(self) -> list[Operator]:
         nodes: dict[str, list[Operator]] = {}

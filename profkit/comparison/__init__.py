@@ -1,5 +1,5 @@
 """Whether two runs differ, and why.
 
-`verdicts` and `tflite` judge plain lists of metrics; `operators` and `functions` find the cause in
-two profiles; `result.Comparison` joins them and writes the outputs.
+A policy judges their metrics, `operators` and `functions` find the cause in their profiles,
+`judged` joins the two, and `result.Comparison` writes the outputs.
 """

@@ -1,16 +1,13 @@
 """The JSON of a comparison. Its keys are a contract: they may be added to, never changed."""
 
-from typing import TYPE_CHECKING
-
 from profkit.comparison.change import Change
+from profkit.comparison.judged import Judged
+from profkit.comparison.policy import Side
 from profkit.comparison.ranking import Ranking
 from profkit.report.data import FORMAT_VERSION, Json
 
-if TYPE_CHECKING:
-    from profkit.comparison.result import Comparison, Side
 
-
-def comparison_data(comparison: "Comparison") -> Json:
+def comparison_data(comparison: Judged) -> Json:
     return {
         "format": FORMAT_VERSION,
         "verdict": comparison.verdict,
@@ -60,7 +57,7 @@ def change_data(change: Change) -> Json:
     }
 
 
-def _side(side: "Side") -> Json:
+def _side(side: Side) -> Json:
     return {"name": side.name, "about": side.analysis.profile.about}
 
 

@@ -1,28 +1,26 @@
 """The comparison page's data. The scripts in `output/assets/compare` draw it."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from profkit.analysis.names import short_name
 from profkit.comparison.change import Change
+from profkit.comparison.data import comparison_data
 from profkit.comparison.functions import PairedSamples
+from profkit.comparison.judged import Judged
 from profkit.comparison.summary import findings, headline, metric_tables, worst_first
 from profkit.output.document import document
 from profkit.output.packing import Data
 from profkit.report.html.metrics import MAX_PLOTTED
 
-if TYPE_CHECKING:
-    from profkit.comparison.result import Comparison
 
-
-def render(comparison: "Comparison") -> str:
+def render(comparison: Judged) -> str:
     title = f"{comparison.base.name} → {comparison.new.name}"
     charts = bool(comparison.operators.causes or any(map(_has_spread, comparison.changes)))
     return document(title, "compare/main.js", lambda: _page_data(comparison, title), charts=charts)
 
 
-def _page_data(comparison: "Comparison", title: str) -> Data:
-    data = comparison.to_dict()
+def _page_data(comparison: Judged, title: str) -> Data:
+    data = comparison_data(comparison)
     shared = ("verdict", "operators", "operator_types", "functions", "scales", "warnings")
     for function in data["functions"]:
         function["short"] = short_name(function["name"])

@@ -2,22 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from profkit.analysis.names import short_name
 from profkit.comparison.change import Change
+from profkit.comparison.judged import Judged
 from profkit.comparison.ranking import Cause, Ranking, Scale
 from profkit.comparison.rules import OK, Threshold
-from profkit.comparison.section import Section
 from profkit.comparison.series import Status
-from profkit.comparison.tflite import Outcome
 from profkit.model.profile import Notice
 from profkit.model.verdict import Verdict
 from profkit.output.tables import Table, as_markdown, as_text, escape_markdown, printable
 from profkit.output.units import quantity
-
-if TYPE_CHECKING:
-    from profkit.comparison.result import Comparison
 
 DEFAULT_ROWS = 10
 _WORST_FIRST = list(Verdict)[::-1]
@@ -29,9 +25,7 @@ class Finding(NamedTuple):
     sentences: list[str]
 
 
-def as_summary(
-    comparison: "Comparison", markdown: bool, rows: int, warnings: Sequence[Notice]
-) -> str:
+def as_summary(comparison: Judged, markdown: bool, rows: int, warnings: Sequence[Notice]) -> str:
     word, sentences = headline(comparison)
     about = {
         "Base": ", ".join(side.name for side in comparison.references),
@@ -56,24 +50,25 @@ def as_summary(
     return "\n".join(blocks)
 
 
-def headline(comparison: "Comparison") -> tuple[str, list[str]]:
+def headline(comparison: Judged) -> tuple[str, list[str]]:
     """The verdict, and the few sentences that explain it."""
     first, *others = parts = findings(comparison)
     labelled = [" ".join([f"{each.title}: {each.word}.", *each.sentences]) for each in parts]
     return comparison.result or comparison.verdict, labelled if others else first.sentences
 
 
-def findings(comparison: "Comparison") -> list[Finding]:
+def findings(comparison: Judged) -> list[Finding]:
     """The verdict on speed, and beside it those of any other checks."""
     others = [
         Finding(section.key.capitalize(), word, list(section.sentences))
         for section in comparison.sections
-        if (word := section.word or section.verdict)
+        if (word := section.word or section.ruling.verdict)
     ]
-    return [Finding("Speed", comparison.speed_word, _speed_sentences(comparison)), *others]
+    speed = comparison.policy.grade(comparison.speed) or comparison.speed_verdict
+    return [Finding("Speed", speed, _speed_sentences(comparison)), *others]
 
 
-def _speed_sentences(comparison: "Comparison") -> list[str]:
+def _speed_sentences(comparison: Judged) -> list[str]:
     gating = worst_first([change for change in comparison.changes if change.gates])
     sentences = [comparison.unmeasured] if comparison.unmeasured else []
     if len(gating) > 1 and not comparison.result:
@@ -95,7 +90,7 @@ def _speed_sentences(comparison: "Comparison") -> list[str]:
     return sentences
 
 
-def metric_tables(comparison: "Comparison", rows: int | None = None) -> Iterator[Table]:
+def metric_tables(comparison: Judged, rows: int | None = None) -> Iterator[Table]:
     """The metrics that gate, the sections' tables, and then the other metrics."""
     gating = worst_first([change for change in comparison.changes if change.gates])
     others = worst_first([change for change in comparison.changes if not change.gates])
@@ -107,23 +102,6 @@ def metric_tables(comparison: "Comparison", rows: int | None = None) -> Iterator
     yield from (table for section in comparison.sections for table in section.tables)
     if others:
         yield _metrics("Other metrics, which do not decide the verdict", others, rows)
-
-
-def tflite_section(outcome: Outcome) -> Section:
-    models = outcome.by_model()
-    cells = [
-        [s.model, s.reference, "same (strict)" if s.strict else "other", s.result]
-        for s in outcome.summaries
-    ]
-    cells += [[model, "(all)", "", result] for model, result in models.items()]
-    cells.append(["(all)", "(all)", "", outcome.result])
-    data = {
-        "result": outcome.result,
-        "models": [{"model": model, "result": result} for model, result in models.items()],
-        "references": [summary._asdict() for summary in outcome.summaries],
-    }
-    table = Table("Summaries", ["model", "reference", "backend", "result"], cells)
-    return Section("tflite", data, [table])
 
 
 def worst_first(changes: list[Change]) -> list[Change]:
@@ -153,7 +131,7 @@ def _sentence(change: Change) -> str:
     return f"{sentence}: {change.reason}." if change.reason else f"{sentence}."
 
 
-def _largest_changes(comparison: "Comparison") -> Iterator[str]:
+def _largest_changes(comparison: Judged) -> Iterator[str]:
     """In the direction of the verdict, if there is one."""
     sign = -1 if comparison.speed_verdict is Verdict.IMPROVED else 1
     for kind, ranking in (("operator", comparison.operators), ("function", comparison.functions)):
@@ -224,7 +202,7 @@ def _delta(cause: Cause, scale: Scale) -> str:
     )
 
 
-def _cause_tables(comparison: "Comparison", rows: int) -> Iterator[Table]:
+def _cause_tables(comparison: Judged, rows: int) -> Iterator[Table]:
     operators, types, functions = (
         comparison.operators,
         comparison.operator_types,

@@ -9,31 +9,35 @@ from typing import NamedTuple
 
 import numpy as np
 
+from profkit.analysis.analyzed import Analysis
 from profkit.comparison.change import Change
-from profkit.comparison.rules import OK, Rules
+from profkit.comparison.policy import DefaultPolicy, Side, Speed
+from profkit.comparison.rules import OK, FailOn, Rules
+from profkit.comparison.section import Ruling, Section
 from profkit.comparison.series import Pair, Status, pair_up
 from profkit.errors import InputError
 from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP, Metric, Notice
 from profkit.model.verdict import Verdict
+from profkit.output.tables import Table
 
 STARTUP_OVERHEAD = "startup_overhead"
 NOT_JUDGED = "N/A"
 
 
-class Result(StrEnum):
+class Grade(StrEnum):
     PASS = "PASS"
     PASS_WITH_WARNING = "PASS_WITH_WARNING"
     FAIL = "FAIL"
 
     @staticmethod
-    def worst(results: Iterable["Result"]) -> "Result":
-        return max(results, key=list(Result).index)
+    def worst(grades: Iterable["Grade"]) -> "Grade":
+        return max(grades, key=list(Grade).index)
 
-
-class Candidate(NamedTuple):
-    name: str
-    backend: str  # Empty if unknown, which is taken to be the same as any other.
-    metrics: Sequence[Metric]
+    @property
+    def ruling(self) -> Ruling:
+        warnings = [FailOn.WARNING] if self is Grade.PASS_WITH_WARNING else []
+        verdict = Verdict.REGRESSED if self is Grade.FAIL else Verdict.UNCHANGED
+        return Ruling(verdict, frozenset(warnings))
 
 
 class Summary(NamedTuple):
@@ -42,67 +46,85 @@ class Summary(NamedTuple):
     model: str
     reference: str
     strict: bool
-    result: Result
+    result: Grade
 
 
-class Outcome(NamedTuple):
-    changes: list[Change]
-    summaries: list[Summary]
+class TflitePolicy(DefaultPolicy):
+    def judge_speed(self, references: Sequence[Side], new: Side) -> Speed:
+        sides = [*references, new]
+        backends = self.rules.backends or [_backend(side.analysis) for side in sides]
+        if len(backends) != len(sides):
+            raise InputError(f"give --backend once for each of the {len(sides)} inputs, in order.")
+        changes, summaries = [], []
+        for reference, backend in zip(references, backends, strict=False):
+            pairs = pair_up(_with_startup(reference.metrics), _with_startup(new.metrics))
+            changes += (own := [_judge(pair, reference.name, self.rules) for pair in pairs])
+            strict = len({backend, backends[-1]} - {""}) <= 1  # An unknown one counts as the same.
+            summaries += _summaries([change for change in own if change.gates], strict)
+        if not summaries:
+            raise InputError(
+                "the tflite policy judges latency or accuracy, and the inputs hold neither. Give a "
+                "benchmark's results, or leave out --policy."
+            )
+        gating = [change for change in changes if change.gates]
+        grade = Grade.worst(summary.result for summary in summaries)
+        verdict, findings = grade.ruling
+        if grade is Grade.PASS and any(change.verdict is Verdict.IMPROVED for change in gating):
+            verdict = Verdict.IMPROVED
+        findings |= {FailOn(c.status) for c in gating if c.status is not Status.COMPARED}
+        warnings = [notice for side in sides for notice in _approximations(side.metrics)]
+        changes.sort(key=lambda change: not change.gates)
+        return Speed(changes, Ruling(verdict, findings), [_section(summaries, grade, warnings)])
 
-    def by_model(self) -> dict[str, Result]:
-        models: dict[str, list[Result]] = {}
-        for summary in self.summaries:
-            models.setdefault(summary.model, []).append(summary.result)
-        return {model: Result.worst(results) for model, results in models.items()}
+    def judge_accuracy(self, references_passed: Sequence[bool], new_passed: bool) -> Ruling:
+        return Grade.worst(_accuracy(each, new_passed) for each in references_passed).ruling
 
-    @property
-    def result(self) -> Result:
-        return Result.worst(summary.result for summary in self.summaries)
-
-    @property
-    def verdict(self) -> Verdict:
-        if self.result is Result.FAIL:
-            return Verdict.REGRESSED
-        improved = any(c.gates and c.verdict is Verdict.IMPROVED for c in self.changes)
-        return Verdict.IMPROVED if improved and self.result is Result.PASS else Verdict.UNCHANGED
-
-
-def apply(references: Sequence[Candidate], target: Candidate, rules: Rules) -> Outcome:
-    outcome = Outcome([], [])
-    for reference in references:
-        strict = len({reference.backend, target.backend} - {""}) <= 1
-        pairs = pair_up(_with_startup(reference.metrics), _with_startup(target.metrics))
-        models: dict[str, list[Change]] = {}
-        for pair in pairs:
-            outcome.changes.append(change := _judge(pair, reference.name, rules))
-            if change.gates:
-                models.setdefault(pair.key.case, []).append(change)
-        outcome.summaries.extend(
-            Summary(model, reference.name, strict, _summarize(changes, strict))
-            for model, changes in models.items()
-        )
-    if not outcome.summaries:
-        raise InputError(
-            "the tflite policy judges latency or accuracy, and the inputs hold neither. Give a "
-            "benchmark's results, or leave out --policy."
-        )
-    outcome.changes.sort(key=lambda change: not change.gates)
-    return outcome
+    def grade(self, ruling: Ruling) -> Grade:
+        if ruling.verdict is Verdict.REGRESSED or FailOn.UNMEASURED in ruling.findings:
+            return Grade.FAIL
+        return Grade.PASS_WITH_WARNING if FailOn.WARNING in ruling.findings else Grade.PASS
 
 
-def accuracy_result(reference_good: bool, target_good: bool) -> Result:
+def _accuracy(reference_good: bool, target_good: bool) -> Grade:
     """To be wrong where the reference is wrong too is no regression."""
     if target_good:
-        return Result.PASS
-    return Result.FAIL if reference_good else Result.PASS_WITH_WARNING
+        return Grade.PASS
+    return Grade.FAIL if reference_good else Grade.PASS_WITH_WARNING
 
 
-def _summarize(changes: Sequence[Change], strict: bool) -> Result:
+def _summaries(changes: Sequence[Change], strict: bool) -> Iterator[Summary]:
     """Another backend may trade start-up for latency, and neither for accuracy."""
-    speed = {Result(change.result) for change in changes if change.key.name != OK}
-    accuracy = {Result(change.result) for change in changes if change.key.name == OK}
-    traded = not strict and len(speed) > 1
-    return Result.worst(accuracy | ({Result.PASS_WITH_WARNING} if traded else speed))
+    models: dict[str, list[Change]] = {}
+    for change in changes:
+        models.setdefault(change.key.case, []).append(change)
+    for model, own in models.items():
+        speed = {Grade(change.result) for change in own if change.key.name != OK}
+        accuracy = {Grade(change.result) for change in own if change.key.name == OK}
+        traded = not strict and len(speed) > 1
+        grade = Grade.worst(accuracy | ({Grade.PASS_WITH_WARNING} if traded else speed))
+        yield Summary(model, own[0].reference, strict, grade)
+
+
+def _section(summaries: Sequence[Summary], grade: Grade, warnings: list[Notice]) -> Section:
+    models: dict[str, Grade] = {}
+    for each in summaries:
+        models[each.model] = Grade.worst([each.result, models.get(each.model, Grade.PASS)])
+    cells = [
+        [s.model, s.reference, "same (strict)" if s.strict else "other", s.result]
+        for s in summaries
+    ]
+    cells += [[model, "(all)", "", result] for model, result in (models | {"(all)": grade}).items()]
+    data = {
+        "result": grade,
+        "models": [{"model": model, "result": result} for model, result in models.items()],
+        "references": [summary._asdict() for summary in summaries],
+    }
+    table = Table("Summaries", ["model", "reference", "backend", "result"], cells)
+    return Section("tflite", data, [table], warnings=warnings)
+
+
+def _backend(analysis: Analysis) -> str:
+    return analysis.profile.setting.get("backend") or analysis.breakdown.busiest_backend
 
 
 def _judge(pair: Pair, reference: str, rules: Rules) -> Change:
@@ -122,17 +144,17 @@ def _judge(pair: Pair, reference: str, rules: Rules) -> Change:
     if not change.gates:
         change.result = NOT_JUDGED
     elif pair.key.name == OK and pair.status is Status.COMPARED:
-        change.result = accuracy_result(not change.base, not change.new)
-        change.verdict = Verdict.REGRESSED if change.result is Result.FAIL else Verdict.UNCHANGED
+        change.result = _accuracy(not change.base, not change.new)
+        change.verdict = Verdict.REGRESSED if change.result is Grade.FAIL else Verdict.UNCHANGED
     elif pair.status is not Status.COMPARED or delta > limit:
-        change.result, change.verdict = Result.FAIL, Verdict.REGRESSED
+        change.result, change.verdict = Grade.FAIL, Verdict.REGRESSED
     else:
-        change.result = Result.PASS_WITH_WARNING if delta > 0 else Result.PASS
+        change.result = Grade.PASS_WITH_WARNING if delta > 0 else Grade.PASS
         change.verdict = Verdict.IMPROVED if delta < -limit else Verdict.UNCHANGED
     return change
 
 
-def approximations(metrics: Sequence[Metric]) -> Iterator[Notice]:
+def _approximations(metrics: Sequence[Metric]) -> Iterator[Notice]:
     names = {metric.name for metric in metrics}
     if {LOAD_TIME, FIRST_INFERENCE} <= names and not {WARMUP, STARTUP_OVERHEAD} & names:
         yield Notice(

@@ -52,12 +52,12 @@ def is_measured(changes: Iterable[Change]) -> bool:
     return any(change.delta is not None for change in reported or gating)
 
 
-def findings(changes: Iterable[Change]) -> set[FailOn]:
+def findings(changes: Iterable[Change]) -> frozenset[FailOn]:
     """Everything in the changes that a gate can be set to fail on."""
     gating = [change for change in changes if change.gates]
     words = {overall(gating), *(c.status for c in gating)}
     words |= {c.verdict for c in gating if c.base is not None}
-    return {each for each in FailOn if each in words}
+    return frozenset(each for each in FailOn if each in words)
 
 
 def _gating(keys: Sequence[Key], rules: Rules) -> set[Key]:

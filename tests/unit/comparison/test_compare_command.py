@@ -5,7 +5,7 @@ import pytest
 
 import profkit as api
 from profkit.comparison.result import Comparison, Side
-from profkit.comparison.section import Section
+from profkit.comparison.section import Ruling, Section
 from profkit.model.conditions import Conditions
 from profkit.model.profile import Launch, Metric, Notice, Profile
 from profkit.model.verdict import Verdict
@@ -184,7 +184,9 @@ def test_a_benchmark_that_crashed_is_a_regression_however_fast_it_was():
 def test_another_check_joins_the_verdict_and_every_output():
     comparison = Comparison([recorded()], recorded())
     table = Table("Accuracy", ["output", ">mse"], [["logits", "0.5"]])
-    comparison.sections.append(Section("accuracy", {"mse": 0.5}, [table], Verdict.REGRESSED))
+    comparison.sections.append(
+        Section("accuracy", {"mse": 0.5}, [table], Ruling(Verdict.REGRESSED))
+    )
     assert (comparison.verdict, comparison.passed) == ("regressed", False)
     assert comparison.to_dict()["accuracy"] == {"mse": 0.5}
     assert "Accuracy: regressed." in comparison.render()

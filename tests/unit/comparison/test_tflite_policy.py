@@ -1,9 +1,14 @@
 import pytest
 
-from profkit.comparison import tflite
+from profkit.analysis.analyzed import Analysis
+from profkit.comparison.result import Comparison, Side
 from profkit.comparison.rules import Rules
 from profkit.errors import InputError
-from profkit.model.profile import Metric
+from profkit.model.profile import Metric, Profile
+
+
+def side(name, backend, metrics):
+    return Side(name, Analysis(Profile(metrics=metrics, setting={"backend": backend})))
 
 
 def candidate(latency, startup=10.0, backend="gpu", name="reference", model="model"):
@@ -11,11 +16,15 @@ def candidate(latency, startup=10.0, backend="gpu", name="reference", model="mod
     metrics = [
         Metric(model, key, "ns", (us * 1e3,)) for key, us in figures.items() if us is not None
     ]
-    return tflite.Candidate(name, backend, metrics)
+    return side(name, backend, metrics)
+
+
+def compared(references, target, **words):
+    return Comparison(references, target, Rules.parse(policy="tflite", **words))
 
 
 def result(reference, target, **words):
-    return tflite.apply([reference], target, Rules.parse(**words)).result
+    return compared([reference], target, **words).result
 
 
 def test_the_examples_of_that_suite_get_its_results():
@@ -57,17 +66,18 @@ def test_a_zero_or_missing_reference_fails():
 def test_the_worst_reference_decides_a_model_and_the_worst_model_the_whole():
     def both(name, backend, small, large):
         metrics = candidate(small, model="small").metrics + candidate(large, model="large").metrics
-        return tflite.Candidate(name, backend, metrics)
+        return side(name, backend, metrics)
 
     references = [both("cpu", "xnnpack", 50, 900), both("old", "gpu", 100, 500)]
-    outcome = tflite.apply(references, both("new", "gpu", 100, 600), Rules())
-    assert outcome.summaries == [
+    outcome = compared(references, both("new", "gpu", 100, 600))
+    data = outcome.to_dict()["tflite"]
+    assert [tuple(row.values()) for row in data["references"]] == [
         ("small", "cpu", False, "PASS_WITH_WARNING"),
         ("large", "cpu", False, "PASS"),
         ("small", "old", True, "PASS"),
         ("large", "old", True, "FAIL"),
     ]
-    assert outcome.by_model() == {"small": "PASS_WITH_WARNING", "large": "FAIL"}
+    assert [row["result"] for row in data["models"]] == ["PASS_WITH_WARNING", "FAIL"]
     assert (outcome.result, outcome.verdict) == ("FAIL", "regressed")
 
 
@@ -75,8 +85,8 @@ def test_the_worst_reference_decides_a_model_and_the_worst_model_the_whole():
 def test_startup_overhead_is_worked_out_from_averages(load, overhead):
     figures = {"latency": (10, 10, 100), "load_time": (load,), "warmup": (30, 20)}
     figures["first_inference"] = (30,)
-    side = tflite.Candidate("", "", [Metric("m", name, "ns", v) for name, v in figures.items()])
-    changes = {c.key.name: c for c in tflite.apply([side], side, Rules()).changes}
+    both = side("", "", [Metric("m", name, "ns", v) for name, v in figures.items()])
+    changes = {c.key.name: c for c in compared([both], both).changes}
     assert changes["startup_overhead"].new == overhead
     assert changes["load_time"].result == "N/A"
 
@@ -88,7 +98,7 @@ def test_inputs_with_nothing_to_judge_do_not_pass():
 
 def checked(ok, backend="gpu", speed=()):
     own = [Metric("model", "ok", "", (ok,)), Metric("model", "mse", "", (0.1 + ok,))]
-    return tflite.Candidate("", backend, [*own, *speed])
+    return side("", backend, [*own, *speed])
 
 
 @pytest.mark.parametrize(
@@ -96,7 +106,7 @@ def checked(ok, backend="gpu", speed=()):
     [(0, 0, "PASS"), (1, 0, "PASS"), (1, 1, "PASS_WITH_WARNING"), (0, 1, "FAIL")],
 )
 def test_accuracy_goes_by_ok_alone(reference, target, expected):
-    outcome = tflite.apply([checked(reference, "xnnpack")], checked(target), Rules.parse("500"))
+    outcome = compared([checked(reference, "xnnpack")], checked(target), threshold="500")
     assert [change.result for change in outcome.changes] == [expected, "N/A"]
     assert outcome.result == expected
 

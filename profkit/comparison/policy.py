@@ -1,0 +1,63 @@
+"""The rules by which sides are judged. `tflite.TflitePolicy` replaces profkit's own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from profkit.analysis.analyzed import Analysis
+from profkit.comparison import verdicts
+from profkit.comparison.change import Change
+from profkit.comparison.rules import Rules
+from profkit.comparison.section import Ruling, Section
+from profkit.comparison.series import launch_metrics
+from profkit.errors import InputError
+from profkit.loading import Loaded
+from profkit.model.profile import Metric
+from profkit.model.verdict import Verdict
+
+if TYPE_CHECKING:
+    from profkit.accuracy.result import Accuracy
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str  # For people: a path, or a command.
+    analysis: Analysis
+    accuracy: "Accuracy | None" = None
+
+    @staticmethod
+    def of(name: str, loaded: Loaded) -> "Side":
+        if len(loaded.runs) != 1:
+            return Side(name, loaded.analysis)
+        from profkit.accuracy.saved import load_check
+
+        return Side(name, loaded.analysis, load_check(loaded.runs[0]))
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        return launch_metrics(self.analysis)
+
+
+class Speed(NamedTuple):
+    changes: list[Change]
+    ruling: Ruling
+    sections: Sequence[Section] = ()
+
+
+class DefaultPolicy:
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+
+    def judge_speed(self, references: Sequence[Side], new: Side) -> Speed:
+        if len(references) > 1:
+            raise InputError("give one base and one new input. Only --policy tflite takes more.")
+        changes = verdicts.judge(references[0].metrics, new.metrics, self.rules)
+        return Speed(changes, Ruling(verdicts.overall(changes), verdicts.findings(changes)))
+
+    def judge_accuracy(self, references_passed: Sequence[bool], new_passed: bool) -> Ruling:
+        return Ruling(Verdict.UNCHANGED if new_passed else Verdict.REGRESSED)
+
+    def grade(self, ruling: Ruling) -> str | None:
+        """The policy's own word for a ruling, if it has one."""
+        return None
