@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from functools import cache
 from typing import Any, BinaryIO
 
 from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP, Metric, Profile
@@ -13,19 +12,14 @@ from profkit.runtimes.figures import CASE, number
 from profkit.runtimes.litert.console import AVERAGES
 from profkit.runtimes.litert.nodes import Graph, Node, totals
 
-# The fields of profiling_info.proto that are used: name, number, type, and whether repeated.
+# What is used of profiling_info.proto.
 _MESSAGES = {
-    "Benchmark": [("runs", 3, "Model", False)],
-    "Model": [("subgraphs", 1, "Subgraph", True), ("delegates", 2, "Delegate", True)],
-    "Subgraph": [("nodes", 3, "Node", True)],
-    "Delegate": [("nodes", 2, "Node", True)],
-    "Node": [
-        ("type", 1, "bytes", False),
-        ("microseconds", 2, "Stat", False),
-        ("calls_per_run", 4, "int64", False),
-        ("name", 5, "bytes", False),
-    ],
-    "Stat": [("sum", 8, "int64", False), ("count", 9, "int64", False)],
+    "Benchmark": {3: "Model runs"},
+    "Model": {1: "repeated Subgraph subgraphs", 2: "repeated Delegate delegates"},
+    "Subgraph": {3: "repeated Node nodes"},
+    "Delegate": {2: "repeated Node nodes"},
+    "Node": {1: "bytes type", 2: "Stat microseconds", 4: "int64 calls_per_run", 5: "bytes name"},
+    "Stat": {8: "int64 sum", 9: "int64 count"},
 }
 # A proto has no magic number. This is a profile, opening with a subgraph's name and index.
 _LENGTH = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
@@ -41,32 +35,12 @@ _JSON_FIGURES = {
 }
 
 
-@cache
-def _message_class() -> Any:
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
-    field_type = descriptor_pb2.FieldDescriptorProto
-    scalars = {"bytes": field_type.TYPE_BYTES, "int64": field_type.TYPE_INT64}
-    schema = descriptor_pb2.FileDescriptorProto(name="profiling_info.proto")
-    for message, fields in _MESSAGES.items():
-        described = schema.message_type.add(name=message)
-        for name, field_number, kind, repeated in fields:
-            described.field.add(
-                name=name,
-                number=field_number,
-                label=field_type.LABEL_REPEATED if repeated else field_type.LABEL_OPTIONAL,
-                type=scalars.get(kind, field_type.TYPE_MESSAGE),
-                type_name=None if kind in scalars else kind,
-            )
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(schema)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Benchmark"))
-
-
 def _read_proto(file: BinaryIO) -> Profile:
     from google.protobuf.message import DecodeError
 
-    profile, benchmark = Profile(), _message_class()()
+    from profkit.tools.protobuf import message_class
+
+    profile, benchmark = Profile(), message_class(_MESSAGES)()
     try:
         whole = _merge_whole_nodes(benchmark, file.read())
     except DecodeError as error:

@@ -1,0 +1,1 @@
+"""What every layer may need: the cache, other programs, progress, and declaring options."""
