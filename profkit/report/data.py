@@ -17,6 +17,7 @@ from profkit.model.conditions import Conditions
 from profkit.model.disturbance import Disturbance
 from profkit.model.profile import Launch, Metric, Profile
 from profkit.model.timeline import Event
+from profkit.report.columns import operator_fields
 
 FORMAT_VERSION = 1
 Json = dict[str, Any]
@@ -73,19 +74,7 @@ def _functions(times: list[FunctionTime]) -> list[Json]:
 
 
 def _operator(analysis: Analysis, operator: Operator) -> Json:
-    return {
-        "name": operator.label.name,
-        "type": operator.type,
-        "source": operator.source,
-        "calls": operator.calls,
-        "total_ns": operator.total_ns,
-        "self_ns": operator.self_ns,
-        "warmup_ns": operator.warmup_ns,
-        "p50_ns": operator.percentile_ns(50),
-        "p95_ns": operator.percentile_ns(95),
-        "shapes": operator.label.shapes,
-        "backend": operator.label.backend,
-        "gflops": operator.gflops,
+    return operator_fields(operator) | {
         "events": [
             {
                 "name": name,

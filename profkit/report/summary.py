@@ -12,6 +12,7 @@ from profkit.model.profile import Metric
 from profkit.model.timeline import Event
 from profkit.output.tables import Table
 from profkit.output.units import quantity, share
+from profkit.report.columns import COLUMNS, Column
 
 DEFAULT_ROWS = 15
 
@@ -50,6 +51,8 @@ def _metrics(metrics: list[Metric]) -> Table:
 
 def _operators(title: str, operators: list[Operator], breakdown: Breakdown, rows: int) -> Table:
     per = breakdown.inferences or 1
+    columns = [column for column in COLUMNS if column.title and column.in_text]
+    numbers, texts = ([c for c in columns if (c.kind == "text") == text] for text in (False, True))
 
     def times(self_ns: int) -> list[str]:
         return [quantity(self_ns / per, "ns"), share(self_ns, breakdown.whole_ns)]
@@ -60,17 +63,13 @@ def _operators(title: str, operators: list[Operator], breakdown: Breakdown, rows
         return [
             operator.label.name,
             *times(operator.self_ns),
-            f"{operator.calls / per:.6g}" if operator.calls else "",
-            quantity(operator.percentile_ns(50), "ns"),
-            quantity(operator.percentile_ns(95), "ns"),
-            f"{operator.gflops:.3g}" if operator.gflops else "",
+            *(column.cell(operator, per) for column in numbers),
             *(share(part, operator.weights[event]) if part else "" for part in idle),
-            operator.label.backend,
-            operator.label.shapes,
+            *(column.cell(operator, per) for column in texts),
         ]
 
-    headings = ["operator", ">self", ">share", ">calls", ">p50", ">p95", ">GFLOP/s"]
-    headings += [">spinning", ">waiting", "backend", "shapes"]
+    headings = ["operator", ">self", ">share", *(f">{_heading(column)}" for column in numbers)]
+    headings += [">spinning", ">waiting", *map(_heading, texts)]
     extras = {}
     if rest := operators[rows:]:
         extras[f"({len(rest)} more)"] = sum(operator.self_ns for operator in rest)
@@ -80,6 +79,10 @@ def _operators(title: str, operators: list[Operator], breakdown: Breakdown, rows
     if breakdown.inferences:
         title += f", per measured inference (mean of {breakdown.inferences:,})"
     return Table(title, headings, [c + [""] * (len(headings) - len(c)) for c in cells])
+
+
+def _heading(column: Column) -> str:
+    return column.title.lower() if column.title.istitle() else column.title
 
 
 def _estimates(analysis: Analysis, rows: int) -> Table:

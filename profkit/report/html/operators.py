@@ -8,6 +8,7 @@ from profkit.analysis.roles import Phases
 from profkit.analysis.spans import enclosing, self_times
 from profkit.model.profile import Profile
 from profkit.output.packing import Data, Steps
+from profkit.report.columns import COLUMNS, operator_fields
 from profkit.report.html.tally import Tally
 
 MAX_CALL_ROWS = 50_000
@@ -23,6 +24,11 @@ def operator_data(analysis: Analysis, origin: int) -> Data:
         "breakdown": {
             "node": [_row(operator) for operator in breakdown.operators],
             "type": [_row(operator) for operator in breakdown.by_type()],
+            "columns": [
+                {"key": c.key, "title": c.title, "kind": c.kind, "hint": c.hint}
+                for c in COLUMNS
+                if c.title
+            ],
             "estimated": breakdown.estimated,
             "inferences": breakdown.inferences,
             "inferenceNs": breakdown.inference_ns,
@@ -35,20 +41,8 @@ def operator_data(analysis: Analysis, origin: int) -> Data:
 
 
 def _row(operator: Operator) -> Data:
-    p50, p95 = np.percentile(operator.call_ns, (50, 95)) if len(operator.call_ns) else (None, None)
-    return {
-        "name": operator.label.name,
-        "type": operator.type,
-        "shapes": operator.label.shapes,
-        "backend": operator.label.backend,
+    return operator_fields(operator) | {
         "labels": operator.label_ids,
-        "calls": operator.calls,
-        "selfNs": operator.self_ns,
-        "totalNs": operator.total_ns,
-        "warmupNs": operator.warmup_ns,
-        "p50": p50,
-        "p95": p95,
-        "gflops": operator.gflops,
         "weights": operator.weights,
         "spinning": operator.spinning,
         "waiting": operator.waiting,

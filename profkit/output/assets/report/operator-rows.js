@@ -15,6 +15,7 @@ import {
 
 const { breakdown, events, labels } = profile;
 const clock = events.find(({ unit }) => unit === "ns");
+const textColumns = breakdown.columns.filter(({ kind }) => kind === "text");
 
 // Samples on a clock of their own cannot be divided among the inferences.
 const samplesInInferences = (event) => event.joined && profile.inferences.start.length > 0;
@@ -29,7 +30,7 @@ export function operatorTable(by) {
   const footer = [];
   if (breakdown.inferenceNs && !breakdown.estimated) {
     const name = table.remainderNs < 0 ? "Overlap between threads" : "Outside any operator";
-    footer.push({ name, selfNs: table.remainderNs }, { name: "Inference", selfNs: table.wholeNs });
+    footer.push({ name, self_ns: table.remainderNs }, { name: "Inference", self_ns: table.wholeNs });
   }
   return { rows: table.rows, footer, inferences, wholeNs: table.wholeNs, range };
 }
@@ -39,14 +40,17 @@ const sumOver = (numbers, values) => sum(numbers.map((number) => values[number])
 function withinRange(rows, range) {
   const tally = breakdown.calls ?? clock.samples;
   const { weights, counts } = sumBy(tally, "operator", labels.length, { measured: true, range });
-  const inside = rows.map(({ id, name, type, shapes, backend, labels }) => {
-    const [selfNs, calls] = [sumOver(labels, weights), breakdown.calls && sumOver(labels, counts)];
-    return { id, name, type, shapes, backend, labels, selfNs, calls };
-  });
-  const operatorNs = sum(inside.map(({ selfNs }) => selfNs));
+  // Of the declared columns, only the texts hold for a part of the run.
+  const kept = ["id", "name", "labels", ...textColumns.map(({ key }) => key)];
+  const inside = rows.map((row) => ({
+    ...Object.fromEntries(kept.map((key) => [key, row[key]])),
+    self_ns: sumOver(row.labels, weights),
+    calls: breakdown.calls && sumOver(row.labels, counts),
+  }));
+  const operatorNs = sum(inside.map(({ self_ns }) => self_ns));
   const wholeNs = sum(inferenceOverlaps(range)) || operatorNs;
   return {
-    rows: inside.filter(({ selfNs }) => selfNs).sort((a, b) => b.selfNs - a.selfNs),
+    rows: inside.filter(({ self_ns }) => self_ns).sort((a, b) => b.self_ns - a.self_ns),
     inferences: inferencesIn(range),
     wholeNs,
     remainderNs: wholeNs - operatorNs,
@@ -65,19 +69,19 @@ function resampled(table, range) {
     weights: Object.fromEntries(sampled.map(([event, all]) => [event, sumOver(row.labels, all)])),
   }));
   if (!breakdown.estimated) return { ...table, rows };
-  const weight = (row) => row.weights[(clock ?? events[0]).name] ?? row.selfNs;
+  const weight = (row) => row.weights[(clock ?? events[0]).name] ?? row.self_ns;
   const estimates = rows
     .filter(weight)
     .sort((a, b) => weight(b) - weight(a))
-    .map((row) => ({ ...row, selfNs: clock ? weight(row) : 0 }));
-  return { ...table, rows: estimates, wholeNs: sum(estimates.map(({ selfNs }) => selfNs)) };
+    .map((row) => ({ ...row, self_ns: clock ? weight(row) : 0 }));
+  return { ...table, rows: estimates, wholeNs: sum(estimates.map(({ self_ns }) => self_ns)) };
 }
 
 /** A row's part of the whole: of the time, or of the samples where no event counts time. */
 export function shareOf({ rows, wholeNs }) {
   const weight = (row) => row.weights?.[events[0]?.name] ?? 0;
   const whole = sum(rows.map(weight)) || 1;
-  return (row) => (wholeNs ? row.selfNs / wholeNs : weight(row) / whole);
+  return (row) => (wholeNs ? row.self_ns / wholeNs : weight(row) / whole);
 }
 
 export function mainColumns(table) {
@@ -95,7 +99,7 @@ export function mainColumns(table) {
       title: breakdown.estimated ? "Estimated CPU" : "Self",
       unit,
       hint: `Without nested operators, ${table.inferences ? "per inference" : "summed"}`,
-      value: (row) => row.selfNs / (table.inferences || 1),
+      value: (row) => row.self_ns / (table.inferences || 1),
       format: (ns) => about + duration(ns),
     },
     {
@@ -116,9 +120,22 @@ export function allColumns(table) {
     optional: true,
     ...more,
   });
-  const time = (title, field, hint) =>
-    optional(title, (row) => row[field], duration, { unit: "ns", hint });
-  const text = (title, value) => optional(title, value, undefined, { kind: "minor" });
+  const declared = ({ key, title, kind, hint }) => {
+    const value = (row) => row[key];
+    switch (kind) {
+      case "time":
+        return optional(title, value, duration, { unit: "ns", hint });
+      case "per inference":
+        return optional(title, (row) => row[key] / (table.inferences || 1), count, { hint });
+      case "number":
+        return optional(title, value, digits, { hint });
+      default: {
+        // A text that each row's name starts with, as it often does with the type, adds nothing.
+        const adds = table.rows.some((row) => !row.name.startsWith(row[key]));
+        return adds && optional(title, value, undefined, { kind: "minor", hint });
+      }
+    }
+  };
   const idle = (title, field) => {
     const name = currentEvent()?.name;
     const value = (row) => (100 * row[field]?.[name]) / row.weights?.[name];
@@ -138,17 +155,11 @@ export function allColumns(table) {
   };
   return [
     ...mainColumns(table),
-    optional("Calls", (row) => row.calls / (table.inferences || 1), count),
-    time("p50", "p50", "The median call, with nested operators"),
-    time("p95", "p95", "The 95th percentile of the calls"),
-    optional("GFLOP/s", (row) => row.gflops, digits),
-    time("Warm-up", "warmupNs", "Self time in all of warm-up, which no other column includes"),
+    ...breakdown.columns.filter(({ kind }) => kind !== "text").map(declared),
     ...events.map(counter),
     idle("Spinning", "spinning"),
     idle("Waiting", "waiting"),
-    text("Type", (row) => (row.name.startsWith(row.type) ? undefined : row.type)),
-    text("Backend", (row) => row.backend),
-    text("Shapes", (row) => row.shapes),
+    ...textColumns.map(declared),
   ];
 }
 

@@ -132,7 +132,7 @@ function rowLayout(rows, xaxis) {
 
 function drawBars(chart, rows, table) {
   const share = shareOf(table);
-  const ns = (row) => row.selfNs / (table.inferences || 1);
+  const ns = (row) => row.self_ns / (table.inferences || 1);
   const [divisor, unit] = scaleFor(rows.length && ns(rows[0]), "ns");
   const per = table.inferences ? " per inference" : "";
   const x = rows.map((row) => (table.wholeNs ? ns(row) / divisor : 100 * share(row)));
