@@ -1,6 +1,5 @@
 """A folder of real inputs, with the class of each where it is known."""
 
-import csv
 import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -9,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from profkit.accuracy.labels import LABELS, read_labels
 from profkit.accuracy.outputs import in_order
 from profkit.accuracy.tensors import NUMPY_SUFFIXES, Tensor, read_tensors
 from profkit.errors import InputError
-
-LABELS = "labels.csv"
 
 
 @dataclass(frozen=True)
@@ -21,6 +19,7 @@ class Dataset:
     name: str
     files: list[Path]  # An example each: an .npy, or an .npz with the model's inputs in order.
     labels: list[int]  # Empty, or one for each file.
+    classes: int | None = None  # How many the model must have, if labels are places in a list.
 
     @staticmethod
     def open(folder: Path) -> "Dataset":
@@ -34,11 +33,15 @@ class Dataset:
                 "numpy.save, as CLASS/NAME.npy."
             )
         name = folder.resolve().name
-        if (folder / LABELS).is_file():
-            return Dataset(name, files, _listed_labels(folder, files))
+        if listing := next((x for x in folder.iterdir() if x.name.lower() == LABELS), None):
+            return Dataset(name, files, read_labels(listing, files))
         if beside and below:
             raise InputError(f"{beside[0]} is in no class's folder. Move it, or write {LABELS}.")
-        return Dataset(name, files, _folder_labels(folder, files) if below else [])
+        return (
+            Dataset(name, files, *_folder_labels(folder, files))
+            if below
+            else Dataset(name, files, [])
+        )
 
     def examples(self) -> Iterator[list[Tensor]]:
         """Each one's inputs, read as they are needed."""
@@ -79,27 +82,11 @@ def _is_hidden(path: Path) -> bool:
     return any(part.startswith((".", "__MACOSX")) for part in path.parts)
 
 
-def _folder_labels(folder: Path, files: list[Path]) -> list[int]:
+def _folder_labels(folder: Path, files: list[Path]) -> tuple[list[int], int | None]:
     """A folder's number; or, if they have names, its place in their order, as torchvision does."""
+    if all(file.parent.name.isdecimal() for file in files):
+        return [int(file.parent.name) for file in files], None
     inside = (path.relative_to(folder) for path in folder.iterdir() if path.is_dir())
     names = sorted(path.name for path in inside if not _is_hidden(path))
-    numbered = all(file.parent.name.isdecimal() for file in files)
     places = {name: place for place, name in enumerate(names)}
-    return [int(file.parent.name) if numbered else places[file.parent.name] for file in files]
-
-
-def _listed_labels(folder: Path, files: list[Path]) -> list[int]:
-    """Rows of a file and its class. One that gives no class, such as a heading, is passed over."""
-    text = (folder / LABELS).read_bytes().decode("utf-8-sig", "replace")
-    try:
-        cells = csv.reader(text.splitlines(), delimiter=max(",;\t", key=text.count))
-        rows = [[cell.strip().replace("\\", "/") for cell in row] for row in cells]
-        labels = {folder / r[0]: int(r[1]) for r in rows if r[1:] and r[1].isdecimal()}
-    except (csv.Error, ValueError) as error:
-        raise InputError(f"cannot read {folder / LABELS}: {error}.") from error
-    for file in in_order(labels.keys() ^ set(files)):
-        trouble = "is not there" if file in labels else "has no class"
-        raise InputError(
-            f"{file} {trouble}. {LABELS} needs a row like `cat.npy,281` for each input."
-        )
-    return [labels[file] for file in files]
+    return [places[file.parent.name] for file in files], len(names)

@@ -120,6 +120,12 @@ def _label_figures(new: Outputs, dataset: Dataset | None) -> dict[str, float]:
             f"the labels of {dataset.name} need one row of class scores for each example, and "
             f"{name} is {shape_text(tensor.shape)} {tensor.dtype}. Give inputs without labels."
         )
+    if dataset.classes not in (None, scores.shape[1]):
+        raise InputError(
+            f"{dataset.name} has folders for {dataset.classes} classes and the model scores "
+            f"{scores.shape[1]}, so their order does not say which is which. Name each folder by "
+            "its class's number, or add an empty folder for each class that has none."
+        )
     if max(dataset.labels) >= scores.shape[1]:
         raise InputError(
             f"{dataset.name} has the label {max(dataset.labels)}, but the model scores only "
