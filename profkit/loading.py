@@ -47,6 +47,7 @@ class LoadOptions:
 @dataclass
 class Loaded:
     options: LoadOptions
+    inputs: list[Path] = field(default_factory=list)  # With those of `options`, and absolute.
     analysis: Analysis = field(init=False)
     access: Access = field(default_factory=Access)
     runs: list["Run"] = field(default_factory=list)
@@ -63,6 +64,15 @@ class Loaded:
 
         return make_listings(self.analysis, self.access, self.saved_listings)
 
+    def sources(self) -> list[Path]:
+        """The source files that a page shows, where they may be on this machine."""
+        names = {file.path for each in self.listings for file in each.files if file.lines}
+        moves = [("", ""), *self.options.source_map.items()]
+        moved = (
+            new + x.removeprefix(old) for x in names for old, new in moves if x.startswith(old)
+        )
+        return list(map(Path, filter(os.path.isfile, moved)))  # Unlike Path's, it never raises.
+
 
 def load_inputs(
     inputs: Sequence[Path],
@@ -75,7 +85,7 @@ def load_inputs(
     captures = [path for path in inputs if path not in models]
     if not captures:
         raise InputError("there is nothing to report on. Give a run folder or a capture file.")
-    loaded = Loaded(options)
+    loaded = Loaded(options, [path.absolute() for path in (*inputs, *options.symbols)])
     profile = merge([_read(path, loaded, progress) for path in dict.fromkeys(captures)])
     if not loaded.runs:
         profile.about = {"Input": ", ".join(path.name for path in captures)} | profile.about

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from profkit.accuracy.judging import judge
-from profkit.accuracy.outputs import read_outputs
+from profkit.accuracy.outputs import read_outputs, tensor_files
 from profkit.accuracy.result import Accuracy
 from profkit.accuracy.tensors import Layout, is_raw
 from profkit.accuracy.tolerances import Tolerances
@@ -37,4 +37,6 @@ def compare_outputs(
     if len(tensors := [t for each in described.values() for t in each.tensors.values()]) == 1:
         layout = Layout(layout.dtype or tensors[0].dtype.name, layout.shape or tensors[0].shape)
     expected, found = (described.get(path) or read_outputs(path, layout) for path in paths)
-    return judge(expected, found, tolerances)
+    result = judge(expected, found, tolerances)
+    result._inputs = [file.absolute() for path in paths for file in tensor_files(path)]
+    return result

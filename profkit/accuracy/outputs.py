@@ -24,7 +24,7 @@ class Outputs:
 
 def read_outputs(path: Path, layout: Layout | None = None, name: str = "") -> Outputs:
     """In a folder, `input*` files are the inputs, and `output*` or else all others the outputs."""
-    files = _files(path)
+    files = tensor_files(path)
     inputs = [file for file in files if file != path and file.name.startswith("input")]
     outputs = [file for file in files if file.name.startswith("output")]
     tensors = _read_all(outputs or [file for file in files if file not in inputs], layout)
@@ -52,7 +52,7 @@ def pair_names(reference: Tensors, new: Tensors) -> list[tuple[str | None, str |
     ]
 
 
-def _files(path: Path) -> list[Path]:
+def tensor_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     if is_run(path):

@@ -5,10 +5,11 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, FiniteFloat, computed_field
+from pydantic import BaseModel, FiniteFloat, PrivateAttr, computed_field
 
 from profkit.errors import one_of
 from profkit.model.verdict import Verdict
+from profkit.output.files import save_text
 from profkit.output.formats import ReportFormat
 from profkit.runs.manifest import Warned
 
@@ -59,6 +60,7 @@ class Accuracy(BaseModel):
     dataset: Examples | None = None
     problems: list[str] = []  # Besides those of single outputs.
     warnings: list[Warned] = []
+    _inputs: list[Path] = PrivateAttr([])  # The files that `save` must leave alone.
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -104,5 +106,4 @@ class Accuracy(BaseModel):
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Without a format, the suffix decides, and HTML is the default."""
-        text = self.render(format or ReportFormat.of(Path(path)))
-        Path(path).write_bytes(text.encode(errors="replace"))
+        save_text(Path(path), self.render(format or ReportFormat.of(Path(path))), self._inputs)

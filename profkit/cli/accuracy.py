@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from profkit.accuracy.tolerances import Tolerances
-from profkit.cli.compare import Format, write_result
+from profkit.cli.compare import Format, output_file, write_result
 from profkit.cli.options import Words, fetched
 
 if TYPE_CHECKING:
@@ -97,11 +97,15 @@ def accuracy(
       profkit accuracy fp32.npy int8.npy --tolerance int8
     """
     from profkit.accuracy.comparing import compare_outputs
+    from profkit.accuracy.outputs import tensor_files
     from profkit.accuracy.summary import notices
     from profkit.cli.console import warn_of
+    from profkit.output.files import check_target
 
-    result = compare_outputs(reference, new, tolerance=tolerance or (), dtype=dtype, shape=shape)
-    write_result(result.render, format, output, _DEFAULT_PAGE)
+    sides, output = [fetched(reference), fetched(new)], output_file(format, output, _DEFAULT_PAGE)
+    check_target(output, [file for side in sides for file in tensor_files(side)])
+    result = compare_outputs(*sides, tolerance=tolerance or (), dtype=dtype, shape=shape)
+    write_result(result.render, format, output)
     warn_of(notices(result))
     if not result.passed:
         raise typer.Exit(1)

@@ -101,7 +101,10 @@ def compare(
     from profkit.cli.console import shown_progress
     from profkit.comparison.result import Comparison, Side
     from profkit.loading import load_inputs
+    from profkit.output.files import check_target
 
+    output = output_file(judge.format, output, _DEFAULT_PAGE)
+    check_target(output, [*inputs, *view.symbols])
     options = replace(view, filters=filters)
     with shown_progress(log=False) as progress:
         *bases, new = (Side.of(str(p), load_inputs([p], options, progress)) for p in inputs)
@@ -114,21 +117,24 @@ def show_comparison(comparison: "Comparison", judge: Judging, output: Path | Non
     """Write to `output` or stdout, and exit with 1 if the gate fails."""
     from profkit.cli.console import warn_of
 
-    write_result(partial(comparison.render, rows=judge.rows), judge.format, output, _DEFAULT_PAGE)
+    write_result(partial(comparison.render, rows=judge.rows), judge.format, output)
     warn_of(comparison.warnings)
     if not comparison.passed:
         raise typer.Exit(1)
 
 
+def output_file(format: ReportFormat | None, output: Path | None, page: Path) -> Path | None:
+    """HTML goes to `page` by default, and all else to stdout."""
+    return output or (page if format is ReportFormat.HTML else None)
+
+
 def write_result(
-    render: Callable[..., str], format: ReportFormat | None, output: Path | None, page: Path
+    render: Callable[..., str], format: ReportFormat | None, output: Path | None
 ) -> None:
-    """To stdout; or to a file, `page` by default for HTML, and then as text to stdout too."""
+    """To stdout; or to a file, and then as text to stdout too."""
     from profkit.cli.console import destination, show
 
     format = format or (ReportFormat.of(output) if output else ReportFormat.TEXT)
-    if format is ReportFormat.HTML:
-        output = output or page
     to_stdout = output is None or str(output) == "-"
     # On a terminal the warnings would otherwise appear twice.
     own_warnings = not (to_stdout and format is ReportFormat.TEXT and sys.stdout.isatty())

@@ -43,25 +43,11 @@ def destination(path: Path | None) -> Iterator[BinaryIO]:
             sys.stdout.buffer.flush()
         except BrokenPipeError:  # `head` has seen enough, which must not change the exit code.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    elif _is_stream(path):
-        with path.open("wb") as file:
-            yield file
     else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.partial")
-        partial.unlink(missing_ok=True)  # In someone else's run, it could be a link.
-        try:
-            with partial.open("xb") as file:
-                yield file
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        from profkit.output.files import replacing
 
-
-def _is_stream(path: Path) -> bool:
-    """Such as /dev/stdout. A link from anywhere else is replaced, whatever it leads to."""
-    is_foreign_link = path.is_symlink() and not path.is_relative_to("/dev")
-    return path.exists() and not path.is_file() and not is_foreign_link
+        with replacing(path) as file:
+            yield file
 
 
 @contextmanager

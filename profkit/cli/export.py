@@ -39,6 +39,7 @@ def export(
     """
     from profkit.cli.console import destination, say, shown_progress, warn_of
     from profkit.loading import load_inputs
+    from profkit.output.files import check_target
     from profkit.report.report import Report
 
     roots = {"by_thread": by_thread, "by_operator": by_operator}
@@ -46,6 +47,7 @@ def export(
         raise InputError("--by-thread and --by-operator are for `--format folded` only.")
     if format is ExportFormat.PPROF and output is None and sys.stdout.isatty():
         raise InputError("pprof's format is binary. Name a file for it with -o.")
+    check_target(output, [*inputs, *view.symbols])
     with shown_progress(log=False) as progress:
         loaded = load_inputs(inputs, replace(view, filters=filters), progress)
     report, events = Report(loaded), loaded.analysis.profile.events

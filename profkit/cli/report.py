@@ -40,20 +40,24 @@ def report(
     """
     from profkit.cli.console import destination, show, shown_progress, warn_of
     from profkit.loading import load_inputs
+    from profkit.output.files import check_target
     from profkit.report.report import Report
 
     format = format or ReportFormat.of(output or _DEFAULT_PAGE)
-    if format is ReportFormat.HTML:
+    if is_page := format is ReportFormat.HTML:
         output = output or _DEFAULT_PAGE
+    check_target(output, [*inputs, *view.symbols], is_page)
     to_stdout = output is None or str(output) == "-"
     with shown_progress(log=False) as progress:
-        result = Report(load_inputs(inputs, replace(view, filters=filters), progress))
+        result = Report(loaded := load_inputs(inputs, replace(view, filters=filters), progress))
         progress.step("Writing the report")
+        if is_page:  # Only the symbols say which source files it reads.
+            check_target(output, [*inputs, *loaded.sources()], is_page)
         # On a terminal the warnings would otherwise appear twice.
         own_warnings = not (to_stdout and format is ReportFormat.TEXT and sys.stdout.isatty())
         text = result.render(format, rows=top, warnings=own_warnings)
     with destination(output) as file:
         file.write(text.encode(errors="replace"))
-    if format is ReportFormat.HTML and not to_stdout:
+    if is_page and not to_stdout:
         show(result.render("text", rows=min(top, 10), warnings=False) + f"\nReport: {output}\n")
     warn_of(result.warnings)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from profkit.errors import one_of
 from profkit.loading import Loaded
 from profkit.model.profile import Notice
+from profkit.output.files import save_text
 from profkit.output.formats import ExportFormat, ReportFormat
 from profkit.output.tables import as_markdown, as_text
 from profkit.report.data import report_data
@@ -76,7 +77,10 @@ class Report:
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a report. Without a format, the suffix decides, and HTML is the default."""
         path = Path(path)
-        path.write_bytes(self.render(format or ReportFormat.of(path)).encode(errors="replace"))
+        chosen = one_of(ReportFormat, format or ReportFormat.of(path))
+        is_page = chosen is ReportFormat.HTML
+        inputs = [*self._loaded.inputs, *(self._loaded.sources() if is_page else [])]
+        save_text(path, self.render(chosen), inputs, is_page)
 
     def export(self, file: BinaryIO, format: str, **options: bool) -> None:
         """As "folded", "pprof", "chrome", "gecko" or "svg".
