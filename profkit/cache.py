@@ -4,7 +4,8 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from profkit.errors import InputError
@@ -25,20 +26,43 @@ def location(kind: str, key: object) -> Path:
 def cached(kind: str, key: object, fill: Callable[[Path], None]) -> Path:
     """The folder for `key`, filled first if it is missing. It appears whole or not at all."""
     entry = location(kind, key)
-    if entry.is_dir():
-        return entry
-    try:
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=entry.parent))
-        try:
+    if not entry.is_dir():
+        with _draft(kind) as draft:
             fill(draft)
-            draft.rename(entry)
+            _install(draft, entry)
+    return entry
+
+
+def kept(kind: str, fill: Callable[[Path], None], describe: Callable[[Path], object]) -> Path:
+    """For what has no key until it is made. Equal contents get the same folder each time."""
+    with _draft(kind) as draft:
+        fill(draft)
+        entry = location(kind, contents := describe(draft))
+        if entry.is_dir() and describe(entry) != contents:  # A benchmark has written to it.
+            shutil.rmtree(entry)
+        _install(draft, entry)
+    return entry
+
+
+@contextmanager
+def _draft(kind: str) -> Iterator[Path]:
+    try:
+        folder(kind).mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=folder(kind)))
+        try:
+            yield draft
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
-        if not entry.is_dir():  # Otherwise another process got there first.
-            raise InputError(
-                f"cannot write in {entry.parent}: {error.strerror}. Set PROFKIT_CACHE to a folder "
-                "that has room."
-            ) from error
-    return entry
+        raise InputError(
+            f"cannot write in {folder(kind)}: {error.strerror}. Set PROFKIT_CACHE to a folder "
+            "that has room."
+        ) from error
+
+
+def _install(draft: Path, entry: Path) -> None:
+    try:
+        draft.rename(entry)
+    except OSError:
+        if not entry.is_dir():  # Otherwise it was there, or another process got there first.
+            raise

@@ -13,7 +13,9 @@ from profkit.errors import InputError
 
 if TYPE_CHECKING:
     from profkit.loading import LoadOptions
+    from profkit.progress import Progress
     from profkit.suite.cases import Part
+    from profkit.suite.folder import Replacement
     from profkit.suite.requests import Request
     from profkit.suite.result import Result
 
@@ -150,9 +152,10 @@ def run(
     from profkit.cli.console import shown_progress
     from profkit.runs.folder import new_folder
     from profkit.runs.remote import check_destination
+    from profkit.suite.commands import inputs_of
+    from profkit.suite.folder import Replacement, check_folder, check_inputs
     from profkit.suite.gating import Baseline
-    from profkit.suite.requests import requested_cases
-    from profkit.suite.result import check_folder
+    from profkit.suite.requests import declared_cases
     from profkit.suite.running import SuiteOptions, SuiteRun
     from profkit.suite.summary import write_outputs
 
@@ -162,18 +165,21 @@ def run(
     if output:
         check_folder(output, force or resume, "--resume to go on with it, or --force to replace it")
     with shown_progress() as progress:
-        cases = requested_cases(file, request, progress)
-        base = Baseline.open(baseline, output, progress) if baseline else None
-        folder = output or new_folder(file.stem)
-        options = SuiteOptions(part, view, device or [], resume, compile_only)
-        running = SuiteRun(cases, folder, options, progress)
+        declared = declared_cases(file, request, progress)
+        own = part.of(request.chosen(declared))
+        base = Baseline.open(baseline, progress) if baseline else None
+        if output and (force or resume):
+            named = [path for case in own for path in inputs_of(case)]
+            check_inputs(output, [*named, *view.symbols], [base.folder] if base else [])
+        place = Replacement.of(output or new_folder(file.stem), resume)
+        options = SuiteOptions(request, part, view, device or [], resume, compile_only)
+        running = SuiteRun(declared, place.draft, options, progress)
         try:
-            running.run()
-            if base:
-                base.judge(running.result, folder, view, progress)
+            running.run(base)
         finally:
-            write_outputs(running.result, folder)
-    _conclude(running.result, folder, publish)
+            write_outputs(running.result, place.draft)
+            folder = _settle(place, running.result, progress)
+    _conclude(running.result, folder, folder != place.output, publish)
 
 
 @app.command()
@@ -197,23 +203,29 @@ def merge(
     from profkit.cli.console import shown_progress
     from profkit.runs.folder import new_folder
     from profkit.runs.remote import check_destination, fetch
+    from profkit.suite.folder import Replacement, check_folder, check_inputs
     from profkit.suite.gating import Baseline
     from profkit.suite.merging import find_parts, merge_parts
-    from profkit.suite.result import check_folder
     from profkit.suite.summary import write_outputs
 
     publish = publish and check_destination(publish)
     if output:
         check_folder(output, force)
     with shown_progress() as progress:
-        base = Baseline.open(baseline, output, progress) if baseline else None
+        base = Baseline.open(baseline, progress) if baseline else None
         found = find_parts([fetch(part, progress=progress) for part in parts])
-        folder = output or new_folder("suite")
-        result = merge_parts(found, folder)
-        if base:
-            base.judge(result, folder, view, progress)
-        write_outputs(result, folder)
-    _conclude(result, folder, publish)
+        if output:
+            check_inputs(output, view.symbols, [*found, *([base.folder] if base else [])])
+        place = Replacement.of(output or new_folder("suite"))
+        result = merge_parts(found, place.draft)
+        try:
+            if base:
+                base.judge(result, place.draft, view, progress)
+            result.interrupted = False
+        finally:
+            write_outputs(result, place.draft)
+            folder = _settle(place, result, progress)
+    _conclude(result, folder, folder != place.output, publish)
 
 
 @app.command()
@@ -230,17 +242,35 @@ def schema() -> None:
     show(json_schema())
 
 
-def _conclude(result: "Result", folder: Path, base_url: str | None) -> None:
-    from profkit.cli.console import show, shown_progress
+def _settle(place: "Replacement", result: "Result", progress: "Progress") -> Path:
+    if (folder := place.settle(result)) != place.output:
+        progress.note(f"{place.output} keeps its earlier measurements. This result is in {folder}.")
+    return folder
+
+
+def _conclude(result: "Result", folder: Path, is_aside: bool, base_url: str | None) -> None:
+    from profkit.cli.console import say, show, shown_progress
     from profkit.runs.remote import publish
-    from profkit.suite.result import PAGE
+    from profkit.runs.remote.address import without_secrets
+    from profkit.runs.suite_files import PAGE
+    from profkit.suite.ending import Ending
     from profkit.suite.summary import as_summary
 
     show(f"{as_summary(result, markdown=False)}\nReport: {folder / PAGE}\n")
+    ending, troubles = Ending.of(result), []
+    if is_aside and not ending.exit_code:
+        troubles.append(f"nothing was measured to replace {folder.parent}. Give -o another folder.")
     if base_url:
-        with shown_progress() as progress:
-            url = publish(folder, base_url, progress)
-        show(f"Published: {url}\n")
-    result.raise_for_errors(folder)
-    if any(case.fails_gate for case in result.cases):
-        raise typer.Exit(1)
+        try:
+            with shown_progress() as progress:
+                url = publish(folder, base_url, progress)
+            show(f"Published: {without_secrets(url)}\n")
+        except (InputError, OSError) as error:
+            troubles.append(f"{error} The result is in {folder}; `profkit publish` can upload it.")
+    if ending.of_cases:
+        see = f"See {folder / PAGE}; `suite run --resume` tries again."
+        troubles.append(f"{ending.of_cases}. {see}")
+    for trouble in troubles:
+        say("error", trouble)
+    if ending.exit_code or troubles:
+        raise typer.Exit(ending.exit_code or InputError.exit_code)

@@ -88,6 +88,10 @@ class Case:
             **({"threads": str(self.run.threads)} if self.run.threads else {}),
         }
 
+    @property
+    def presets(self) -> list[str]:
+        return [name for name, selector in self.suite.presets.items() if self.is_in(selector)]
+
     def is_in(self, selector: Selector) -> bool:
         own = {
             "models": [self.model_name],

@@ -1,5 +1,6 @@
 """A case's commands, with their placeholders filled in."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +11,9 @@ from profkit.errors import InputError
 from profkit.runs.remote import is_url
 from profkit.suite import schema
 from profkit.suite.cases import Case
+from profkit.suite.contents import named_files
 from profkit.suite.names import dotted, unknown
+from profkit.suite.privacy import Secrets
 
 _INCLUDE = Path(__file__).parents[1] / "native"
 _PLACEHOLDER = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")
@@ -66,6 +69,27 @@ def commands_of(
         version = [*compile[:1], "--version"]
     paths = [case.folder / path for path in depends]
     return Commands(model, compile, version, paths, benchmark, options)
+
+
+def secrets_of(case: Case) -> Secrets:
+    commands = commands_of(case)
+    words = [*commands.compile, *commands.benchmark, *_sources(case, commands)]
+    words += map(str, [*commands.depends, *commands.options.push])
+    return Secrets(words, commands.options.env, case.labels.values())
+
+
+def inputs_of(case: Case) -> list[Path]:
+    """The files and folders on this machine that the suite file names for it."""
+    commands = commands_of(case)
+    named = named_files([*commands.compile, *commands.benchmark, *_sources(case, commands)])
+    folders = filter(os.path.isdir, _sources(case, commands))
+    return [*named, *map(Path, folders), *commands.depends, *commands.options.push]
+
+
+def _sources(case: Case, commands: Commands) -> list[str]:
+    checks = (located(x, case.folder) for x in (case.model.reference, case.model.dataset) if x)
+    app = commands.options.app
+    return [commands.model, *checks, *(map(str, [app.apk, *app.place]) if app else ())]
 
 
 def _app(table: schema.App, words: "_Words", key: str, source: Callable[[str], str]) -> App:

@@ -1,5 +1,6 @@
 """Holding each measured case against the same case in an earlier result."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,41 +9,66 @@ from profkit.comparison.rules import FailOn
 from profkit.comparison.summary import headline, worst_first
 from profkit.errors import InputError
 from profkit.loading import LoadOptions, load_inputs
+from profkit.output.files import replacing
 from profkit.progress import Progress
 from profkit.runs.remote import fetch
-from profkit.runs.remote.address import without_secrets
-from profkit.suite.result import CASES, COMPARISONS, Judgement, Outcome, Result, Status
+from profkit.runs.suite_files import CASES, COMPARISONS
+from profkit.suite.names import slug
+from profkit.suite.result import Judgement, Outcome, Result, Status
 
 
 @dataclass(frozen=True)
 class Baseline:
     source: str
     folder: Path
-    measured: frozenset[str]
+    measured: Mapping[str, Outcome]
 
     @staticmethod
-    def open(source: str, output: Path | None, progress: Progress) -> "Baseline":
+    def open(source: str, progress: Progress) -> "Baseline":
         folder = fetch(source, progress=progress)
-        if output and folder.resolve() == output.resolve():
-            raise InputError(f"{output} is the baseline too. Give -o another folder.")
         cases = Result.open(folder).having(Status.MEASURED)
-        return Baseline(without_secrets(source), folder, frozenset(case.id for case in cases))
+        return Baseline(source, folder, {case.id: case for case in cases})
 
-    def judge(self, result: Result, folder: Path, view: LoadOptions, progress: Progress) -> None:
-        """Gives each measured case its judgement, and a page that compares the two runs."""
+    def judge(
+        self,
+        result: Result,
+        folder: Path,
+        view: LoadOptions,
+        progress: Progress,
+        targets: Sequence[str] = (),
+    ) -> None:
+        """Gives each measured case its judgement and its page, and notes each that was lost."""
+        result.baseline = self.source
         for case in result.having(Status.MEASURED):
             if case.id not in self.measured:
-                fail_on = set(case.gate.fail_on)
-                failures = [] if FailOn.NEVER in fail_on else list(fail_on & {FailOn.ADDED})
-                case.judgement = Judgement(explanation="Not in the baseline.", failures=failures)
+                _find(case, FailOn.ADDED, "Not in the baseline.")
                 continue
             progress.step(f"Comparing {case.id}")
             try:
                 case.judgement = self._compare(case, folder, view)
             except InputError as error:
-                # A gate that cannot look must not pass.
-                case.judgement = Judgement(explanation=str(error), failures=[FailOn.ERRORED])
-        result.baseline = self.source  # Last, so that a gate that was cut short claims nothing.
+                _find(case, FailOn.ERRORED, str(error))
+        left_out = {name for choice in result.choices for name in choice.left_out}
+        for case in result.having(Status.SKIPPED, Status.COMPILED):
+            if case.id in self.measured and not (case.id in left_out and case.earlier):
+                why = case.message or "It was only compiled."
+                _find(case, FailOn.MISSING, f"Only the baseline measured it. {why}")
+        cases = {case.id: case for case in result.cases}
+        for old in self._removed(result, targets):
+            case = cases.setdefault(old.id, old.as_removed())
+            case.gate = result.cases[0].gate  # For `fail_on`, which all cases share.
+            _find(case, FailOn.MISSING, "The baseline has it, and the suite file does not.")
+        result.cases = list(cases.values())
+
+    def _removed(self, result: Result, targets: Sequence[str]) -> Iterator[Outcome]:
+        """Those that this command would have run, if the suite file still had them."""
+        declared = {case.id for case in result.cases if case.status is not Status.REMOVED}
+        declared.update(name for choice in result.choices for name in choice.left_out)
+        for old in (old for old in self.measured.values() if old.id not in declared):
+            device = old.labels.get("target", "")
+            is_targeted = not targets or {device, slug(device)} & set(targets)
+            if is_targeted and any(choice.would_take(old) for choice in result.choices):
+                yield old
 
     def _compare(self, case: Outcome, folder: Path, view: LoadOptions) -> Judgement:
         base, new = (
@@ -50,8 +76,8 @@ class Baseline:
             for name, root in ((f"baseline of {case.id}", self.folder), (case.id, folder))
         )
         comparison = Comparison([base], new, case.gate.rules())
-        (folder / COMPARISONS).mkdir(exist_ok=True)
-        comparison.save(folder / COMPARISONS / f"{case.id}.html")
+        with replacing(folder / COMPARISONS / f"{case.id}.html") as file:
+            file.write(comparison.render("html").encode(errors="replace"))
         worst = worst_first(comparison.changes)
         return Judgement(
             verdict=comparison.speed_verdict,
@@ -59,3 +85,9 @@ class Baseline:
             explanation=" ".join(headline(comparison)[1]),
             failures=comparison.failures,
         )
+
+
+def _find(case: Outcome, finding: FailOn, explanation: str) -> None:
+    watched = {FailOn.ERRORED, *case.gate.fail_on}  # A gate that cannot look must not pass.
+    fails = finding in watched and FailOn.NEVER not in watched
+    case.judgement = Judgement(explanation=explanation, failures=[finding] if fails else [])

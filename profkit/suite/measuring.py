@@ -11,6 +11,7 @@ from statistics import median
 
 from profkit.accuracy.saved import load_check
 from profkit.capture.device import last_line
+from profkit.capture.options import LOCAL
 from profkit.comparison.series import launch_metrics
 from profkit.errors import BenchmarkError, DeviceError, InputError
 from profkit.loading import LoadOptions
@@ -19,6 +20,7 @@ from profkit.model.profile import Metric
 from profkit.progress import Progress
 from profkit.runs.folder import STDERR
 from profkit.suite.building import Built
+from profkit.suite.contents import readable_hashes
 from profkit.suite.phones import Phone
 from profkit.suite.result import Figure, Outcome, Status
 from profkit.workflow import raise_for_ending
@@ -51,6 +53,9 @@ def measure(
         if not outcome.message:
             outcome.status, outcome.figures = Status.MEASURED, _figures(metrics)
             outcome.accuracy = load_check(run)
+            if phone.info.serial == LOCAL:  # Only samples show what a script or dlopen loads.
+                binaries = loaded.analysis.profile.binaries()
+                outcome.sampled = readable_hashes(binary.path for binary in binaries)
     except BenchmarkError as error:
         outcome.message = f"{_without_path(error)}\n{last_words}".strip()
     except DeviceError as error:
@@ -68,9 +73,9 @@ def _without_path(error: Exception) -> str:
 
 def _figures(metrics: Sequence[Metric]) -> list[Figure]:
     launches: dict[tuple[str, str, str], list[list[float]]] = {}
-    for case, name, unit, values, *_ in metrics:
-        if finite := list(filter(math.isfinite, values)):
-            launches.setdefault((case, name, unit), []).append(finite)
+    for metric in metrics:
+        if finite := list(filter(math.isfinite, metric.values)):
+            launches.setdefault((metric.case, metric.name, metric.unit), []).append(finite)
     return [
         Figure(case=case, name=name, unit=unit, values=[*map(median, own)] if own[1:] else own[0])
         for (case, name, unit), own in launches.items()

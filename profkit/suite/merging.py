@@ -1,11 +1,17 @@
 """Joining the parts of a suite that ran on several machines."""
 
+import json
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from profkit.errors import InputError
-from profkit.suite.result import CASES, DATA, Outcome, Result, Status, clear_folder
+from profkit.runs.folder import MANIFEST
+from profkit.runs.suite_files import CASES, DATA
+from profkit.suite.folder import clear_folder
+from profkit.suite.privacy import Secrets
+from profkit.suite.result import Outcome, Result, Status
 
 
 def find_parts(folders: Sequence[Path]) -> list[Path]:
@@ -19,8 +25,6 @@ def find_parts(folders: Sequence[Path]) -> list[Path]:
 
 def merge_parts(parts: Sequence[Path], output: Path) -> Result:
     """Of a case that several parts have, the most telling outcome counts, and then the last."""
-    if any(part.resolve().is_relative_to(output.resolve()) for part in parts):
-        raise InputError(f"{output} is or holds one of the parts. Give -o another folder.")
     results = {part: Result.open(part) for part in parts}
     for field in ("name", "git_commit"):
         if len(found := {getattr(each, field) for each in results.values()} - {""}) > 1:
@@ -31,7 +35,7 @@ def merge_parts(parts: Sequence[Path], output: Path) -> Result:
     rank = list(Status).index
     best: dict[str, tuple[Outcome, Path]] = {}
     for part, result in results.items():
-        for case in result.cases:
+        for case in (case for case in result.cases if case.status is not Status.REMOVED):
             if case.id not in best or rank(case.status) >= rank(best[case.id][0].status):
                 best[case.id] = case, part
 
@@ -42,18 +46,33 @@ def merge_parts(parts: Sequence[Path], output: Path) -> Result:
         name=first.name,
         recorded=first.recorded,
         git_commit=first.git_commit,
+        interrupted=True,
         notes=notes,
+        choices=list({repr(x): x for result in results.values() for x in result.choices}.values()),
         cases=cases,
     )
     for case in merged.having(Status.ELSEWHERE):
         case.status, case.message = Status.MISSING, "The part that should hold it was not merged."
+    runs = {
+        case.id: part.resolve() / case.run_folder for case, part in best.values() if case.device
+    }
+    for case in cases:
+        case.judgement = case.earlier = None
+        if case.id in runs:
+            _hide_secrets(case, runs[case.id])
     clear_folder(output)
     merged.save(output)
-    for case, part in best.values():
-        case.judgement = None
-        if case.device:
-            _copy_run(part.resolve() / CASES / case.id, output / CASES / case.id)
+    for name, run in runs.items():
+        _copy_run(run, output / CASES / name)
     return merged
+
+
+def _hide_secrets(case: Outcome, run: Path) -> None:
+    """An older profkit left them in its messages, and named them in the run's manifest."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        if case.message and (run / MANIFEST).is_file():
+            fields = json.loads((run / MANIFEST).read_bytes())
+            case.hide(Secrets(fields["command"], fields["env"], case.labels.values()))
 
 
 def _copy_run(run: Path, target: Path) -> None:

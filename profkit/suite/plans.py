@@ -10,10 +10,10 @@ from typing import Any
 from profkit.capture.options import LOCAL, App, RecordOptions
 from profkit.errors import InputError
 from profkit.output.tables import printable
+from profkit.runs.suite_files import SUMMARY
 from profkit.suite.cases import Case
 from profkit.suite.commands import commands_of
 from profkit.suite.names import slug
-from profkit.suite.result import SUMMARY
 from profkit.suite.schema import FORMAT_VERSION
 
 _MAX_GITHUB_JOBS = 256
@@ -52,21 +52,23 @@ def buildkite_pipeline(cases: Sequence[Case], arguments: Sequence[str]) -> str:
         output = f"parts/{job['name']}"
         part = ["--target", job["target"], "--shard", job["shard"], "-o", output]
         device = ["-d", job["device"]] if job["device"] else []
+        run = ["profkit", "suite", "run", *arguments, *part, *device]
         tags = (label.partition("=") for label in job["labels"])
         steps.append(
             {
                 "label": job["name"],
-                "command": join(["profkit", "suite", "run", *arguments, *part, *device, "--force"]),
+                "command": f"{join(['rm', '-rf', output])}\n{join(run)}",
                 "agents": {key: value or "true" for key, _, value in tags},
                 "artifact_paths": f"{output}/**/*",
             }
         )
     merge = (
-        "profkit suite merge parts -o result --force"
+        "profkit suite merge parts -o result"
         ' ${PROFKIT_BASELINE:+--baseline "$PROFKIT_BASELINE"}'
         ' ${PROFKIT_PUBLISH:+--publish "$PROFKIT_PUBLISH"}'
     )
     script = [
+        "rm -rf result",  # What an earlier build left must not be taken for this one's.
         "buildkite-agent artifact download 'parts/*' .",
         "status=0",
         f"{merge} || status=$?",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
 
+from profkit.suite.ending import Ending
 from profkit.suite.result import Outcome, Result, Status
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -29,6 +30,11 @@ def junit(result: Result) -> str:
             counts[tag] += 1
         if lines := [f"{x.name} of {x.case}: {x.median:g} {x.unit}" for x in case.figures]:
             ElementTree.SubElement(test, "system-out").text = "\n".join(lines)
+    if trouble := Ending.of(result).of_suite:
+        tag = "error" if result.interrupted else "failure"
+        test = ElementTree.SubElement(suite, "testcase", classname="suite", name="gate", time="0")
+        ElementTree.SubElement(test, tag, message=trouble).text = trouble
+        counts[tag] += 1
     totals = {
         "tests": len(suite),
         "failures": counts["failure"],
@@ -44,7 +50,7 @@ def junit(result: Result) -> str:
 def _problem(case: Outcome) -> tuple[str, str] | None:
     if case.fails_gate:
         return "failure", case.explanation
-    if case.status is Status.SKIPPED:
+    if case.status in (Status.SKIPPED, Status.REMOVED):
         return "skipped", case.message
     return ("error", case.message) if case.status in _BROKEN else None
 

@@ -48,6 +48,10 @@ class Request:
                 "write access, or propose a change to the suite file."
             )
 
+    def chosen(self, cases: Sequence[Case]) -> list[Case]:
+        cases = [case for case in cases if not self.models or case.model_name in self.models]
+        return choose(cases, self.presets, self.cases)
+
     def arguments(self) -> list[str]:
         """The options that make this request again, on another machine."""
         return [
@@ -61,6 +65,10 @@ class Request:
 
 
 def requested_cases(path: Path, request: Request, progress: Progress) -> list[Case]:
+    return request.chosen(declared_cases(path, request, progress))
+
+
+def declared_cases(path: Path, request: Request, progress: Progress) -> list[Case]:
     """Every case of the file is checked, so that a preset hides no mistake."""
     suite = _with_models(read_suite(path), request, progress)
     binary = request.binary and re.sub(r"\{\w+\}", r"{\g<0>}", located(request.binary, Path()))
@@ -77,8 +85,7 @@ def requested_cases(path: Path, request: Request, progress: Progress) -> list[Ca
         raise InputError(f"--set: {unknown('variable', name, sorted(declared))}")
     if request.binary and not any("{binary}" in "".join(c.runner.command) for c in cases):
         raise InputError(f"--binary has no use: no command in {path} holds {{binary}}.")
-    cases = [case for case in cases if not request.models or case.model_name in request.models]
-    return choose(cases, request.presets, request.cases)
+    return cases
 
 
 def _with_models(suite: Suite, request: Request, progress: Progress) -> Suite:

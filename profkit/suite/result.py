@@ -1,7 +1,6 @@
 """A suite's result folder, and `suite.json`: what became of each case."""
 
 import json
-import shutil
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -12,24 +11,17 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 from profkit import __version__
 from profkit.accuracy.result import Accuracy
 from profkit.comparison.rules import FailOn
-from profkit.errors import BenchmarkError, DeviceError, InputError
+from profkit.errors import InputError
 from profkit.model.profile import LATENCY
 from profkit.model.verdict import Verdict
 from profkit.runs.manifest import DeviceInfo
-from profkit.suite.names import CASE_ID
+from profkit.runs.suite_files import ATTEMPT, CASES, DATA
+from profkit.suite.names import CASE_ID, matches
+from profkit.suite.privacy import Public, Secrets
 from profkit.suite.reading import first_mistake
 from profkit.suite.schema import Gate
 
 FORMAT_VERSION = 1
-
-DATA, PAGE, SUMMARY, JUNIT, RECORDS = (
-    "suite.json",
-    "index.html",
-    "summary.md",
-    "junit.xml",
-    "benchmarks-v3.json",
-)
-CASES, COMPARISONS = "cases", "comparisons"
 
 _MAX_BYTES = 256 << 20
 
@@ -37,6 +29,7 @@ _MAX_BYTES = 256 << 20
 class Status(StrEnum):
     """From the one that says least about a case to the one that says most."""
 
+    REMOVED = "removed"  # It was measured before, and the suite file no longer has it.
     ELSEWHERE = "elsewhere"  # Another part has it.
     SKIPPED = "skipped"  # No device of its kind was attached.
     MISSING = "missing"  # It should have run: the suite was cut short, or a part never came.
@@ -49,7 +42,7 @@ class Status(StrEnum):
 class Figure(BaseModel):
     """A metric, with a value for each timed launch, or each repetition if there was one launch."""
 
-    case: str  # The benchmark's own name for what it measured.
+    case: Public  # The benchmark's own name for what it measured.
     name: str
     unit: str
     values: list[FiniteFloat] = Field(min_length=1)
@@ -59,20 +52,22 @@ class Figure(BaseModel):
         return median(self.values)
 
 
-class Judgement(BaseModel):
+class Judgement(BaseModel, validate_assignment=True):
     verdict: Verdict | None = None  # On speed. None if the baseline has nothing to compare.
     change: FiniteFloat | None = None  # Of the worst metric that gates, as a fraction.
-    explanation: str = ""
+    explanation: Public = ""
     failures: list[FailOn] = []  # What fails the gate.
 
 
-class Outcome(BaseModel):
+class Outcome(BaseModel, validate_assignment=True):
     id: str = Field(pattern=CASE_ID)  # It names a folder, and results may come from strangers.
-    labels: dict[str, str] = {}
+    labels: dict[str, Public] = {}
+    presets: list[str] | None = None  # Those that it is in. None if an older profkit did not say.
     gate: Gate = Gate()
     status: Status = Status.MISSING
-    message: str = ""
+    message: Public = ""
     fingerprint: str = ""
+    sampled: dict[str, str] = {}  # The hashes of this machine's files in which it was seen to run.
     size: int | None = None
     seconds: float = 0
     device: DeviceInfo | None = None
@@ -80,6 +75,22 @@ class Outcome(BaseModel):
     warnings: list[str] = []  # The codes of those in its report.
     accuracy: Accuracy | None = None
     judgement: Judgement | None = None
+    earlier: "Outcome | None" = None  # A measurement that no longer holds, and is not yet replaced.
+
+    def as_removed(self) -> "Outcome":
+        message = "The suite file no longer has it."
+        return Outcome(id=self.id, labels=self.labels, status=Status.REMOVED, message=message)
+
+    def hide(self, secrets: Secrets) -> None:
+        """In the texts that quote a tool, a benchmark or an error."""
+        self.message = secrets.hidden_in(self.message)
+        if self.judgement:
+            self.judgement.explanation = secrets.hidden_in(self.judgement.explanation)
+
+    @property
+    def run_folder(self) -> str:
+        """Inside the result. An earlier measurement keeps its place until there is a new one."""
+        return f"{ATTEMPT if self.earlier else CASES}/{self.id}"
 
     @property
     def latency(self) -> float | None:
@@ -108,14 +119,34 @@ class Outcome(BaseModel):
         return ["Accuracy: failed.", *sentences(self.accuracy)]
 
 
-class Result(BaseModel):
+class Choice(BaseModel):
+    """What the command line asked for. A case that it left out is not lost."""
+
+    presets: list[str] = []
+    patterns: list[str] = []
+    models: list[str] = []
+    left_out: list[str] = []  # The ids of the suite file's other cases.
+
+    def would_take(self, case: Outcome) -> bool:
+        """Of a case that the suite file no longer has."""
+        in_preset = case.presets is None or set(case.presets) & set(self.presets)
+        return bool(
+            (not self.presets or in_preset)
+            and (not self.patterns or matches(case.id, self.patterns))
+            and (not self.models or case.labels.get("model") in self.models)
+        )
+
+
+class Result(BaseModel, validate_assignment=True):
     format: int = FORMAT_VERSION
     profkit: str = __version__
-    name: str
+    name: Public
     recorded: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     git_commit: str = ""
-    baseline: str = ""
-    notes: list[str] = []
+    baseline: Public = ""
+    interrupted: bool = False  # True until the last case is judged, so that a kill leaves it so.
+    notes: list[Public] = []
+    choices: list[Choice] = []  # One, or those of the parts that were merged.
     cases: list[Outcome]
 
     @staticmethod
@@ -148,35 +179,12 @@ class Result(BaseModel):
     def having(self, *statuses: Status) -> list[Outcome]:
         return [case for case in self.cases if case.status in statuses]
 
-    def raise_for_errors(self, folder: Path) -> None:
-        see = f"See {folder / PAGE}; `suite run --resume` tries again."
-        if failed := self.having(Status.FAILED):
-            raise BenchmarkError(f"{_some(failed)} failed. {see}")
-        if unmeasured := self.having(Status.DEVICE_ERROR, Status.MISSING):
-            raise DeviceError(f"{_some(unmeasured)} did not run. {see}")
+    @property
+    def compared(self) -> int:
+        """How many cases were held against the baseline."""
+        return sum(bool(case.judgement and case.judgement.verdict) for case in self.cases)
 
-
-def _some(cases: list[Outcome]) -> str:
-    return cases[0].id + (f" and {len(cases) - 1} more" if len(cases) > 1 else "")
-
-
-def check_folder(folder: Path, replace: bool, flags: str = "--force to replace it") -> None:
-    """Even --force replaces only a result, so that a slip such as `-o .` deletes nothing."""
-    if (folder / DATA).is_file():
-        if not replace:
-            raise InputError(f"{folder} already holds a suite's result. Add {flags}.")
-    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists and is not a suite's result. Give -o a new folder.")
-
-
-def clear_folder(folder: Path, keep: frozenset[str] = frozenset()) -> None:
-    """Deletes all that an earlier result left, but for the runs of the cases in `keep`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in (PAGE, SUMMARY, JUNIT, RECORDS, CASES, COMPARISONS):
-        if (path := folder / name).is_symlink() or path.is_file():
-            path.unlink()
-    for old in [folder / COMPARISONS, *(folder / CASES).glob("*")]:
-        if old.is_symlink():
-            old.unlink()
-        elif old.name not in keep:
-            shutil.rmtree(old, ignore_errors=True)
+    @property
+    def checked(self) -> int:
+        """How many had their outputs held against a reference or a limit."""
+        return sum(case.accuracy.gates for case in self.cases if case.accuracy)

@@ -1,7 +1,7 @@
 """Running a suite: build every case, then measure them, saving the result after each."""
 
-import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,16 +11,25 @@ from profkit.errors import ProfkitError
 from profkit.loading import LoadOptions
 from profkit.progress import Progress
 from profkit.runs.folder import is_run
+from profkit.runs.suite_files import CASES, DATA
 from profkit.suite.building import Builder, Built
 from profkit.suite.cases import Case, Part
+from profkit.suite.commands import secrets_of
+from profkit.suite.contents import readable_hashes
+from profkit.suite.folder import clear_folder, move
+from profkit.suite.gating import Baseline
 from profkit.suite.measuring import measure
 from profkit.suite.phones import Phone, find_phones
-from profkit.suite.result import CASES, DATA, Outcome, Result, Status, clear_folder
+from profkit.suite.requests import Request
+from profkit.suite.result import Choice, Outcome, Result, Status
 from profkit.suite.scheduling import run_on_phones
+
+_OUT_OF_DATE = "It was not chosen, and is not known to be what was measured before."
 
 
 @dataclass(frozen=True)
 class SuiteOptions:
+    request: Request
     part: Part
     view: LoadOptions
     serials: Sequence[str] = ()  # Empty for every attached phone.
@@ -32,44 +41,75 @@ class SuiteRun:
     """`result` is worth reporting however `run` ends."""
 
     def __init__(
-        self, cases: Sequence[Case], folder: Path, options: SuiteOptions, progress: Progress
+        self, declared: Sequence[Case], folder: Path, options: SuiteOptions, progress: Progress
     ) -> None:
         self._folder, self._options, self._progress = folder, options, progress
-        self._cases = options.part.of(cases)
+        self._declared, request = {case.id: case for case in declared}, options.request
+        chosen = request.chosen(declared)
+        self._cases = options.part.of(chosen)
         own = set(self._cases)
-        self._outcomes = {case.id: _planned(case, case in own) for case in cases}
-        self._result = Result(name=cases[0].suite.name, git_commit=git_commit()[0], cases=[])
-
-        self._earlier: dict[str, Outcome] = {}
+        self._outcomes = {case.id: _planned(case, case in own) for case in chosen}
+        choice = Choice(
+            presets=list(request.presets),
+            patterns=list(request.cases),
+            models=list(request.models),
+            left_out=[name for name in self._declared if name not in self._outcomes],
+        )
+        self.result = Result(
+            name=chosen[0].suite.name,
+            git_commit=git_commit()[0],
+            interrupted=True,
+            choices=[choice],
+            cases=[],
+        )
+        self._kept: set[str] = set()  # The cases whose earlier runs stay.
+        self._carried: list[Case] = []  # Those of them that were measured, and are not chosen now.
         if options.resume and (folder / DATA).is_file():
             self._take_over(Result.open(folder))
+        self.result.cases = list(self._outcomes.values())
 
     def _take_over(self, earlier: Result) -> None:
-        """Keeps the measurements, and whatever became of the cases that are not chosen now."""
+        """A measurement counts again only once its fingerprint is found to be the same."""
         own = {case.id for case in self._cases}
         for old in earlier.cases:
             old.judgement = None
-            if old.id not in own:
-                self._earlier[old.id] = old
-            elif old.status is Status.MEASURED and is_run(self._folder / CASES / old.id):
-                old.gate = self._outcomes[old.id].gate
-                self._earlier[old.id] = old
-        self._outcomes |= self._earlier
+            last, case = old.earlier or old, self._declared.get(old.id)
+            is_measured = last.status is Status.MEASURED and is_run(self._folder / CASES / old.id)
+            if case and old.id not in own:
+                outcome = self._outcomes[old.id] = _planned(case, own=False)
+                if is_measured:
+                    outcome.status, outcome.message = Status.SKIPPED, _OUT_OF_DATE
+                    outcome.earlier = last
+                    self._carried.append(case)
+                else:  # Whatever became of it stands.
+                    old.gate, self._outcomes[old.id] = outcome.gate, old
+                    old.hide(secrets_of(case))
+            elif is_measured:
+                self._outcomes.setdefault(old.id, old.as_removed()).earlier = last
+            else:
+                continue
+            self._kept.add(old.id)
 
-    @property
-    def result(self) -> Result:
-        self._result.cases = list(self._outcomes.values())
-        return self._result
-
-    def run(self) -> None:
-        clear_folder(self._folder, keep=frozenset(self._earlier))
-        self.result.save(self._folder)
+    def run(self, baseline: Baseline | None) -> None:
+        clear_folder(self._folder, self._kept)
+        self._save()
         to_measure = [case for case in self._cases if not self._only_compiles(case)]
         phones = self._find_phones(to_measure) if to_measure else []
         # All compiling comes first, so that it cannot disturb a measurement on this machine.
         built = self._build([case for case in self._cases if self._is_due(case, phones)])
-        self.result.save(self._folder)
         self._measure(built, phones)
+        if baseline:
+            view, targets = self._options.view, self._options.part.targets
+            try:
+                baseline.judge(self.result, self._folder, view, self._progress, targets)
+            finally:
+                for outcome in self.result.having(Status.MEASURED):
+                    outcome.hide(secrets_of(self._declared[outcome.id]))
+        self.result.interrupted = False
+
+    def _save(self) -> None:
+        self.result.cases = list(self._outcomes.values())
+        self.result.save(self._folder)
 
     def _only_compiles(self, case: Case) -> bool:
         return self._options.compile_only or case.run.compile_only
@@ -77,7 +117,7 @@ class SuiteRun:
     def _is_due(self, case: Case, phones: Sequence[Phone]) -> bool:
         """An earlier measurement is due for the check that it still holds."""
         on_hand = any(phone.is_a(case.device) for phone in phones)
-        return on_hand or self._only_compiles(case) or case.id in self._earlier
+        return on_hand or self._only_compiles(case) or bool(self._outcomes[case.id].earlier)
 
     def _find_phones(self, cases: Sequence[Case]) -> list[Phone]:
         self._progress.step("Looking for devices")
@@ -99,42 +139,62 @@ class SuiteRun:
 
     def _build(self, cases: Sequence[Case]) -> dict[Case, Built]:
         """Returns those that are still to be measured."""
-        builder, ready = Builder(self._progress), {}
+        builder, ready = Builder(self._options.view.elf_paths(), self._progress), {}
+        builder.compile([*cases, *self._carried])
+        for case in self._carried:
+            with suppress(ProfkitError, OSError):
+                self._confirm(case, builder.build(case))
         for case in cases:
-            outcome = _planned(case, True)
+            outcome = self._outcomes[case.id]
             try:
                 built = builder.build(case)
             except (ProfkitError, OSError) as error:
-                outcome.status, outcome.message = Status.FAILED, str(error)
+                outcome.status = Status.FAILED
+                outcome.message = secrets_of(case).hidden_in(str(error))
                 self._progress.note(f"{case.id} failed: {outcome.message}")
+                continue
+            outcome.fingerprint, outcome.size = built.fingerprint, built.size
+            if self._confirm(case, built):
+                continue
+            if self._only_compiles(case):
+                outcome.status, outcome.message = Status.COMPILED, ""
             else:
-                outcome.fingerprint, outcome.size = built.fingerprint, built.size
-                if (
-                    earlier := self._earlier.get(case.id)
-                ) and earlier.fingerprint == built.fingerprint:
-                    continue
-                if self._only_compiles(case):
-                    outcome.status, outcome.message = Status.COMPILED, ""
-                else:
-                    ready[case] = built
-            self._outcomes[case.id] = outcome
-            shutil.rmtree(self._folder / CASES / case.id, ignore_errors=True)
+                ready[case] = built
+        self._save()
         return ready
+
+    def _confirm(self, case: Case, built: Built) -> bool:
+        """Takes back its earlier measurement, if that was of the same code and settings."""
+        outcome = self._outcomes[case.id]
+        if not (earlier := outcome.earlier) or earlier.fingerprint != built.fingerprint:
+            return False
+        if readable_hashes(earlier.sampled) != earlier.sampled:
+            return False
+        earlier.gate, earlier.presets = outcome.gate, outcome.presets
+        self._outcomes[case.id] = earlier
+        return True
 
     def _measure(self, built: dict[Case, Built], phones: Sequence[Phone]) -> None:
         planned, view = dict(self._outcomes), self._options.view
 
         def attempt(case: Case, phone: Phone, progress: Progress) -> Outcome:
-            folder = self._folder / CASES / case.id
-            return measure(planned[case.id], built[case], phone, folder, view, progress)
+            folder = self._folder / planned[case.id].run_folder
+            outcome = measure(planned[case.id], built[case], phone, folder, view, progress)
+            outcome.hide(secrets_of(case))
+            return outcome
 
         def report(outcome: Outcome, lost: Phone | None) -> None:
+            if outcome.earlier and outcome.status is Status.MEASURED:
+                attempted, outcome.earlier = self._folder / outcome.run_folder, None
+                move(attempted, self._folder / outcome.run_folder)
+                with suppress(OSError):  # It holds other cases' attempts.
+                    attempted.parent.rmdir()
             self._outcomes[outcome.id] = outcome
             if lost:
                 self._note(f"{lost.info.serial} was lost during {outcome.id}.")
             elif outcome.message:
                 self._progress.note(f"{outcome.id}: {outcome.message}")
-            self.result.save(self._folder)
+            self._save()
 
         run_on_phones(list(built), phones, attempt, report, self._progress)
         for outcome in (self._outcomes[case.id] for case in built):
@@ -145,7 +205,7 @@ class SuiteRun:
                 )
 
     def _note(self, message: str) -> None:
-        self._result.notes.append(message)
+        self.result.notes = [*self.result.notes, message]
         self._progress.note(message)
 
 
@@ -155,6 +215,7 @@ def _planned(case: Case, own: bool) -> Outcome:
     return Outcome(
         id=case.id,
         labels=case.labels,
+        presets=case.presets,
         gate=gate.model_copy(update={"thresholds": thresholds}),
         status=Status.MISSING if own else Status.ELSEWHERE,
         message="The suite was stopped before it." if own else "",

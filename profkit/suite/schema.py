@@ -78,7 +78,7 @@ class Layer(Table):
     push: list[str] = []
     """More files and folders for the phone."""
     depends: list[str] = []
-    """Files and folders that the compiler reads though no word of its command names them."""
+    """For `cache`: files and folders that the compiler reads, but its command does not name."""
 
 
 class Requests(Table):
@@ -114,8 +114,10 @@ class Runner(Layer):
     """Run on the host first. It must write {output}."""
     output: str = Field(default="compiled", pattern=r"^\w[\w.-]*$")
     """The file name of {output}."""
+    cache: bool = False
+    """Reuse {output} between runs. Only if `compile` and `depends` name all that is read."""
     version: list[str] | None = None
-    """Prints what identifies the compiler. Default: the compiler with --version."""
+    """For `cache`: prints what identifies the compiler. Default: the compiler with --version."""
     requests: Requests | None = None
 
 

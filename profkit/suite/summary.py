@@ -10,25 +10,17 @@ from profkit.output.document import document
 from profkit.output.tables import Table, as_markdown, as_text, escape_markdown, printable
 from profkit.output.units import quantity
 from profkit.runs.folder import REPORT
+from profkit.runs.suite_files import COMPARISONS, JUNIT, PAGE, RECORDS, SUMMARY
 from profkit.suite import records
-from profkit.suite.result import (
-    CASES,
-    COMPARISONS,
-    JUNIT,
-    PAGE,
-    RECORDS,
-    SUMMARY,
-    Outcome,
-    Result,
-    Status,
-)
+from profkit.suite.ending import Ending
+from profkit.suite.result import Outcome, Result, Status
 
 MAX_ROWS = 500  # GitHub drops a job summary of over 1 MiB.
 _LONGEST_MESSAGE = 400
 _WORST_FIRST = [
     *(Status.FAILED, Status.DEVICE_ERROR, Status.MISSING),
     *list(Verdict)[::-1],
-    *(Status.MEASURED, Status.COMPILED, Status.SKIPPED),
+    *(Status.MEASURED, Status.REMOVED, Status.COMPILED, Status.SKIPPED),
 ]
 
 
@@ -80,16 +72,16 @@ def as_summary(result: Result, markdown: bool) -> str:
 
 
 def _about(result: Result) -> dict[str, str]:
-    judged = [case.judgement for case in result.cases if case.judgement]
-    checked = sum(case.accuracy.gates for case in result.cases if case.accuracy)
-    gate = "failed" if any(case.fails_gate for case in result.cases) else "passed"
-    compared = sum(each.verdict is not None for each in judged)
-    bases = [f"{compared} of {len(judged)} cases compared"] if result.baseline else []
-    bases += [f"{checked:,} checked for accuracy"] if checked else []
+    ending, bases = Ending.of(result), []
+    if result.baseline:
+        own = len(_worst_first(result))
+        bases.append(f"{result.compared:,} of {own:,} cases compared")
+    if result.checked:
+        bases.append(f"{result.checked:,} checked for accuracy")
     facts = {
         "Commit": result.git_commit[:12],
         "Baseline": result.baseline,
-        "Gate": "; ".join([gate, *bases]) if bases else "",
+        "Gate": "; ".join(filter(None, [ending.gate, ending.of_suite, ending.of_cases, *bases])),
     }
     return {name: value for name, value in facts.items() if value}
 
@@ -98,7 +90,8 @@ def _worst_first(result: Result) -> list[Outcome]:
     own = (case for case in result.cases if case.status is not Status.ELSEWHERE)
 
     def rank(case: Outcome) -> int:
-        return _WORST_FIRST.index(Verdict.REGRESSED if _accuracy(case) == "failed" else _word(case))
+        is_bad = case.fails_gate or _accuracy(case) == "failed"
+        return _WORST_FIRST.index(Verdict.REGRESSED if is_bad else _word(case))
 
     return sorted(own, key=rank)
 
@@ -133,6 +126,7 @@ def _page(result: Result, folder: Path) -> dict[str, Any]:
             "id": case.id,
             "labels": case.labels,
             "word": _word(case),
+            "fails": case.fails_gate,
             "remark": _remark(case),
             "phone": case.device and f"{case.device.name} ({case.device.serial})",
             "latency": case.latency,
@@ -142,7 +136,7 @@ def _page(result: Result, folder: Path) -> dict[str, Any]:
             "size": case.size,
             "memory": max((x.median for x in case.figures if x.name == PEAK_MEMORY), default=None),
             "warnings": case.warnings,
-            "report": link(f"{CASES}/{case.id}/{REPORT}"),
+            "report": link(f"{case.run_folder}/{REPORT}"),
             "comparison": link(f"{COMPARISONS}/{case.id}.html"),
         }
         for case in _worst_first(result)

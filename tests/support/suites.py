@@ -1,7 +1,9 @@
 """Suite files for tests, and reading what running them leaves."""
 
 import json
+from pathlib import Path
 
+from tests.support.in_process import invoke
 from tests.support.needs import REPOSITORY
 
 EXAMPLES = REPOSITORY / "examples" / "suites"
@@ -48,3 +50,12 @@ def outcomes(folder):
 
 def statuses(folder):
     return {name: case["status"] for name, case in outcomes(folder).items()}
+
+
+def run_suite(*arguments, status=0, device="local"):
+    """The working folder's suite.toml, in this process."""
+    return invoke("suite", "run", "suite.toml", "-d", device, *arguments, status=status)
+
+
+def by_model(folder, field="status"):
+    return {case["labels"]["model"]: case[field] for case in outcomes(Path(folder)).values()}

@@ -21,7 +21,8 @@ from profkit.runs import remote, resolved
 from profkit.runs.folder import SAMPLES, SYMBOLS, Run
 from profkit.runs.manifest import DeviceInfo, Manifest, PushedFile
 from profkit.runs.remote import tree
-from profkit.suite.result import CASES, clear_folder
+from profkit.runs.suite_files import CASES
+from profkit.suite.folder import clear_folder
 from profkit.symbols.access import working_project
 from profkit.symbols.elf import Elf
 from profkit.symbols.lines import source_lines

@@ -82,12 +82,13 @@ jobs:
           id=$(gh run list --workflow nightly.yml --branch "$BRANCH" --status success --limit 1 \
             --json databaseId --jq '.[].databaseId')
           if [[ -z $id ]]; then
-            echo "::warning::No nightly has passed yet, so there is no baseline."
-            exit
+            echo "::error::No nightly has passed yet, so there is no baseline. Run nightly.yml once."
+            exit 1
           fi
           gh run download "$id" --name profkit-result --dir "$RUNNER_TEMP/baseline"
           echo "folder=$RUNNER_TEMP/baseline" >>"$GITHUB_OUTPUT"
       - uses: ./.github/actions/profkit-suite
+        if: ${{ !cancelled() }} # Without a baseline the job has failed, but the pages are of use.
         env:
           AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
           AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}

@@ -39,7 +39,7 @@ def labels(tmp_path):
         "sep=;\r\nMy labels, checked, twice;\r\na.npy;3,0;\r\né, b.npy;7;\r\n;;\r\nTotal;2\r\n",
         "label\tfile\n7\t@\n3\t./a.npy\n",
         "/home/me/data/a.npy 3\n@ 7",
-        "file,id,label\n-,-,-\ndata\\a.npy,0,3\r\"e\u0301, b.npy\",1,7\r",
+        'file,id,label\n-,-,-\ndata\\a.npy,0,3\r"e\u0301, b.npy",1,7\r',
         "a.npy,3\n@,7\na.npy,3.0\n",
     ],
 )

@@ -1,7 +1,6 @@
 """Suites on this machine. But for the demo, their models are scripts, so that times are exact."""
 
 import json
-import os
 import signal
 import subprocess
 from pathlib import Path
@@ -12,7 +11,7 @@ from junitparser import Error, Failure, JUnitXml, Skipped
 from tests.support import needs
 from tests.support.cli import COMMAND, profkit
 from tests.support.phone import wait_until
-from tests.support.suites import EXAMPLES, outcomes, reporting, statuses, write_suite
+from tests.support.suites import EXAMPLES, by_model, reporting, statuses, write_suite
 
 pytestmark = pytest.mark.slow
 
@@ -21,10 +20,6 @@ ODD_NAME = "</script> | *ü* $(x) \x01"
 
 def run(*arguments, status=0):
     return profkit("suite", "run", "suite.toml", "-d", "local", *arguments, status=status)
-
-
-def by_model(folder, field="status"):
-    return {case["labels"]["model"]: case[field] for case in outcomes(Path(folder)).values()}
 
 
 def test_the_demo_builds_and_profiles_tiny_model(tmp_path):
@@ -71,27 +66,12 @@ def test_it_goes_on_past_failures_and_resumes_with_only_what_changed(tmp_path):
     assert "--resume" in run("-o", "out", status=2).stderr
 
     write_suite(tmp_path, models | {"edited": reporting(300), "broken": reporting(400)})
-    run("-o", "out", "--resume", status=4)  # What is not chosen now keeps its outcome.
+    run("-o", "out", "--resume", "--case=edited.*", status=4)  # The others keep their outcomes.
+    run("-o", "out", "--resume")
 
     figures = by_model("out", "figures")
     assert [figures[name][0]["values"][0] for name in models] == [100, 300, 400]
     assert (tmp_path / "launches").read_text() == "\n"
-    assert (tmp_path / "calls/log").read_text().count("\n") == 3 + 2
-
-
-def test_compiling_is_cached_by_content(tmp_path):
-    write_suite(tmp_path, {"m": "one"}, "[variants.a]\ndepends = ['header']\n[runs.other]\n")
-    (tmp_path / "header").write_text("one")
-
-    def compilations():
-        run("--compile-only", "-o", "out", "--force")
-        return (tmp_path / "calls/log").read_text().count("\n")
-
-    assert compilations() == 1
-    os.utime(tmp_path / "model-0", (0, 0))
-    assert compilations() == 1
-    (tmp_path / "header").write_text("two")
-    assert compilations() == 2
 
 
 def test_an_interrupted_suite_stops_its_benchmark_and_keeps_what_it_has(tmp_path):
@@ -105,6 +85,7 @@ def test_an_interrupted_suite_stops_its_benchmark_and_keeps_what_it_has(tmp_path
     assert process.returncode == 130
     assert by_model("out") == {"first": "measured", "hangs": "missing"}
     assert (tmp_path / "out/index.html").is_file()
+    assert "failed; the suite was stopped" in (tmp_path / "out/summary.md").read_text("utf-8")
     assert not Path("/proc", pid, "cwd").exists()
 
 

@@ -14,7 +14,7 @@ fi
 request=(${PRESET:+"--preset=$PRESET"} ${MODEL:+"--model=$MODEL"} ${BINARY:+"--binary=$BINARY"})
 [[ $TRUSTED_ONLY == false ]] || request+=(--trusted-only)
 part=(${TARGET:+"--target=$TARGET"} ${SHARD:+"--shard=$SHARD"} ${DEVICE:+"--device=$DEVICE"})
-ending=("--output=$result" --force ${BASELINE:+"--baseline=$BASELINE"} ${PUBLISH:+"--publish=$PUBLISH"})
+ending=("--output=$result" ${BASELINE:+"--baseline=$BASELINE"} ${PUBLISH:+"--publish=$PUBLISH"})
 
 case $COMMAND in
   plan)
@@ -29,6 +29,9 @@ case $COMMAND in
     exit 2
     ;;
 esac
+
+# What an earlier step left must not be taken for this one's result.
+rm -rf "$result"
 
 # A regression or a failed case still has its summary.
 status=0

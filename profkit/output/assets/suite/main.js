@@ -15,6 +15,7 @@ const INKS = new Map([
   ["device-error", "--error"],
   ["missing", "--error"],
   ["inconclusive", "--warning"],
+  ["removed", "--warning"],
   ["improved", "--accent"],
   ["skipped", "--muted"],
 ]);
@@ -95,7 +96,7 @@ function totals() {
 /** In full, since a table's cell shows only the start of a compiler's complaint. */
 function problems() {
   const serious = cases.filter(
-    (each) => INKS.get(each.word) === "--error" || each.accuracy === "failed",
+    (each) => each.fails || INKS.get(each.word) === "--error" || each.accuracy === "failed",
   );
   const items = [
     ...notes.map((note) => h("li", note)),
