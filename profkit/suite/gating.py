@@ -80,7 +80,7 @@ class Baseline:
             file.write(comparison.render("html").encode(errors="replace"))
         worst = worst_first(comparison.changes)
         return Judgement(
-            verdict=comparison.speed_verdict,
+            verdict=comparison.speed_verdict if comparison.changes else None,
             change=worst[0].fraction(worst[0].delta) if worst else None,
             explanation=" ".join(headline(comparison)[1]),
             failures=comparison.failures,
