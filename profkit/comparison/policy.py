@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from profkit.analysis.analyzed import Analysis
@@ -25,14 +26,15 @@ class Side:
     name: str  # For people: a path, or a command.
     analysis: Analysis
     accuracy: "Accuracy | None" = None
+    inputs: Sequence[Path] = ()
 
     @staticmethod
     def of(name: str, loaded: Loaded) -> "Side":
         if len(loaded.runs) != 1:
-            return Side(name, loaded.analysis)
+            return Side(name, loaded.analysis, None, loaded.inputs)
         from profkit.accuracy.saved import load_check
 
-        return Side(name, loaded.analysis, load_check(loaded.runs[0]))
+        return Side(name, loaded.analysis, load_check(loaded.runs[0]), loaded.inputs)
 
     @cached_property
     def metrics(self) -> list[Metric]:

@@ -11,6 +11,7 @@ from profkit.comparison.judged import Judged
 from profkit.comparison.policy import Side as Side
 from profkit.comparison.summary import DEFAULT_ROWS, as_summary
 from profkit.errors import one_of
+from profkit.output.files import save_text
 from profkit.output.formats import ReportFormat
 
 
@@ -37,4 +38,5 @@ class Comparison(Judged):
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Without a format, the suffix decides, and HTML is the default."""
         text = self.render(format or ReportFormat.of(Path(path)))
-        Path(path).write_bytes(text.encode(errors="replace"))
+        inputs = [each for side in (*self.references, self.new) for each in side.inputs]
+        save_text(Path(path), text, inputs)

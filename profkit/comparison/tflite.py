@@ -55,7 +55,8 @@ class TflitePolicy(DefaultPolicy):
         backends = self.rules.backends or [_backend(side.analysis) for side in sides]
         if len(backends) != len(sides):
             raise InputError(f"give --backend once for each of the {len(sides)} inputs, in order.")
-        changes, summaries = [], []
+        changes: list[Change] = []
+        summaries: list[Summary] = []
         for reference, backend in zip(references, backends, strict=False):
             pairs = pair_up(_with_startup(reference.metrics), _with_startup(new.metrics))
             changes += (own := [_judge(pair, reference.name, self.rules) for pair in pairs])
