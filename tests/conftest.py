@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.needs import tool
+from tests.support.needs import SAMPLES, tool
 from tests.support.phone import AdbServer, Phone, isolate_adb
 from tests.support.s3 import S3Server
 
@@ -22,6 +22,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+_LEFT_OUT = pytest.StashKey[bool]()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "third_party: reads a recording from PROFKIT_SAMPLES")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -75,7 +81,20 @@ def browser():
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if "booted_phone" in item.fixturenames:
             item.add_marker(pytest.mark.phone)
+    # No install step can bring these files, so their absence must not fail CI.
+    if os.environ.get("CI") and not SAMPLES.is_dir():
+        absent = [item for item in items if item.get_closest_marker("third_party")]
+        items[:] = [item for item in items if item not in absent]
+        config.hook.pytest_deselected(items=absent)
+        config.stash[_LEFT_OUT] = bool(absent)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if config.stash.get(_LEFT_OUT, False):
+        terminalreporter.write_line(
+            f"Deselected the tests of other projects' recordings: there is no {SAMPLES}."
+        )

@@ -7,7 +7,7 @@ from pytest import approx
 
 from profkit import load
 from tests.support.cli import profkit, report_json
-from tests.support.needs import sample, tool
+from tests.support.needs import recording, third_party, tool
 from tests.support.programs import TINY_MODEL, build
 
 ALL_VIEWS = ["Overview", "Flame graph", "Operators", "Functions", "Source", "Timeline"]
@@ -128,9 +128,16 @@ def test_no_source_keeps_code_out_of_the_page(open_page, run, tmp_path):
     assert viewer.page.evaluate(listings) == []
 
 
-@pytest.mark.parametrize("name", ["aggregatable_perf1.data", "perf_with_trace_offcpu_v2.data"])
-def test_an_android_apps_events_and_threads_match_the_json_report(open_page, tmp_path, name):
-    page, report = reported(tmp_path, sample(f"simpleperf/{name}"))
+@pytest.mark.parametrize(
+    ("find", "name"),
+    [
+        (recording, "off_cpu.data"),
+        pytest.param(third_party, "aggregatable_perf1.data", marks=pytest.mark.third_party),
+        pytest.param(third_party, "perf_with_trace_offcpu_v2.data", marks=pytest.mark.third_party),
+    ],
+)
+def test_a_recordings_events_and_threads_match_the_json_report(open_page, tmp_path, find, name):
+    page, report = reported(tmp_path, find(f"simpleperf/{name}"))
     viewer = open_page(page)
     assert viewer.tabs() == SAMPLE_VIEWS
     for tab in SAMPLE_VIEWS:
@@ -147,7 +154,7 @@ def test_an_android_apps_events_and_threads_match_the_json_report(open_page, tmp
 
 
 def test_benchmark_cases_make_a_table_with_their_errors(open_page, tmp_path):
-    page, report = reported(tmp_path, sample("runtimes/gbench/aggregates_only.json"))
+    page, report = reported(tmp_path, recording("gbench/aggregates_only.json"))
     viewer = open_page(page)
     assert viewer.tabs() == ["Overview"]
     rows = {row["Case"]: row for row in viewer.table("Cases")}

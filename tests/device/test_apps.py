@@ -103,7 +103,7 @@ def test_minibench_is_profiled_timed_and_symbolized_from_its_apk(android, librar
 
 def test_minibench_hands_over_its_etdump_and_can_read_a_large_model(android, library):
     apk = build_apk(Path("minibench.apk"), library, MINIBENCH, [".BenchmarkActivity"])
-    etdump = needs.sample("runtimes/executorch/mm_portable.etdump")
+    etdump = needs.recording("executorch/mm_portable.etdump")
     android.push(etdump, "/tmp/etdump")
     android.as_root("mv /tmp/etdump /data/system")
     with pytest.MonkeyPatch.context() as patch:

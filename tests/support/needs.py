@@ -1,13 +1,18 @@
-"""What a test needs from outside the repository. Each helper skips, with the reason, without it."""
+"""The tools and files that tests need. What is not in the repository is skipped when absent."""
 
+import atexit
+import functools
+import gzip
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 REPOSITORY = Path(__file__).parents[2]
+RECORDINGS = REPOSITORY / "tests" / "recordings"
 CACHE = Path(os.environ.get("PROFKIT_TEST_CACHE", Path.home() / ".cache" / "profkit-tests"))
 """Keeps downloaded tools and images between runs."""
 
@@ -28,8 +33,28 @@ def conda_tool(name):
     return program
 
 
-def sample(relative):
+def recording(relative):
+    """A file of tests/recordings. The larger ones are stored gzipped, and come unpacked."""
+    path = RECORDINGS / relative
+    if path.exists():
+        return path
+    unpacked = Path(_scratch().name, relative)
+    if not unpacked.exists():
+        unpacked.parent.mkdir(parents=True, exist_ok=True)
+        unpacked.write_bytes(gzip.decompress(path.with_name(f"{path.name}.gz").read_bytes()))
+    return unpacked
+
+
+@functools.cache
+def _scratch():
+    folder = tempfile.TemporaryDirectory(prefix="profkit-recordings-")
+    atexit.register(folder.cleanup)
+    return folder
+
+
+def third_party(relative):
+    """Another project's recording, for a test that is marked `third_party`."""
     path = SAMPLES / relative
     if not path.exists():
-        pytest.skip(f"the reference capture {relative} is absent; set PROFKIT_SAMPLES")
+        pytest.skip(f"another project's recording, {relative}, is absent; set PROFKIT_SAMPLES")
     return path

@@ -47,8 +47,8 @@ BENCHMARK_MAIN();
 
 
 def expected(runtime):
-    """The reference tools' answers about a runtime's sample files, by file name."""
-    return json.loads(needs.sample(f"runtimes/{runtime}/expected.json").read_text())["files"]
+    """The reference tools' answers about a runtime's recordings, by file name."""
+    return json.loads(needs.recording(f"{runtime}/expected.json").read_text())["files"]
 
 
 def load(*inputs):

@@ -13,7 +13,7 @@ from profkit.report.report import Report
 from profkit.symbols import apk as apks
 from tests.support.cli import profkit as cli
 from tests.support.elves import address_of, apk, build_id, capture, library
-from tests.support.needs import sample
+from tests.support.needs import third_party
 from tests.support.programs import ARM32, ARM64, strip
 
 APP = "/data/app/~~Qx==/com.example-7g=="
@@ -80,8 +80,9 @@ def test_a_mapping_of_the_apk_itself_is_resolved_by_its_offset(unstripped, membe
     assert codes(report) & {"unverified-symbols", "unused-symbols"} == {"unverified-symbols"}
 
 
+@pytest.mark.third_party
 def test_a_real_recording_finds_the_library_with_its_build_id(tmp_path):
-    data = sample("simpleperf/has_embedded_native_libs_apk_perf.data")
+    data = third_party("simpleperf/has_embedded_native_libs_apk_perf.data")
     flags = "-Wl,--build-id=0x8ed5755a7fdc07586ca228b8ee21621bce2c7a97", "-Wl,-Ttext=0x740"
     built = library(tmp_path, *flags, target=ARM64)
     packed = apk(tmp_path / "app.apk", {"lib/arm64-v8a/libhello-jni.so": built})

@@ -20,7 +20,7 @@ from profkit.runs.folder import SUMMARY
 from profkit.runs.manifest import DeviceInfo, Manifest
 from tests.support.cli import profkit
 from tests.support.histories import START, commit, save_run
-from tests.support.needs import sample
+from tests.support.needs import recording
 
 
 def data_of(*sources, home, served=None, **rules):
@@ -135,7 +135,7 @@ def test_the_runtime_and_backend_are_told_from_the_command(command, expected):
 
 
 def test_the_backend_of_a_pte_is_told_from_its_operators():
-    files = [sample(f"runtimes/executorch/cnn_xnnpack.{suffix}") for suffix in ("etdump", "pte")]
+    files = [recording(f"executorch/cnn_xnnpack.{suffix}") for suffix in ("etdump", "pte")]
     labels = detected("runner m.pte", api.load(*files)._loaded.analysis)
     assert (labels["backend"], labels["processor"]) == ("XNNPACK", "cpu")
 

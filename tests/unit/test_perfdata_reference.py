@@ -13,7 +13,9 @@ from profkit.loading import LoadOptions, load_inputs
 from profkit.model.code import Addressing, CodeKind
 from profkit.progress import Progress
 from profkit.symbols.demangle import demangle
-from tests.support.needs import SAMPLES, sample
+from tests.support.needs import SAMPLES, third_party
+
+pytestmark = pytest.mark.third_party
 
 NAMES = sorted(path.stem for path in SAMPLES.glob("simpleperf/*.data")) or ["perf"]
 # docs/perf-data.md explains the two files and the added counter that are treated apart.
@@ -22,17 +24,19 @@ ADDED_COUNTERS = {"perf_with_add_counter": {"instructions"}}
 
 
 def expected(name):
-    return json.loads(sample(f"simpleperf/expected/{name}.json").read_text())
+    return json.loads(third_party(f"simpleperf/expected/{name}.json").read_text())
 
 
 def expected_stacks(file):
-    text = gzip.decompress(sample(f"simpleperf/expected/{file}").read_bytes()).decode()
+    text = gzip.decompress(third_party(f"simpleperf/expected/{file}").read_bytes()).decode()
     return [(stack.split(";"), int(n)) for stack, n in re.findall(r"(.*) (\d+)\n", text)]
 
 
 def load(name, art_frames=True):
     options = LoadOptions(art_frames=art_frames, store=Path("no-store"))
-    return load_inputs([sample(f"simpleperf/{name}.data")], options, Progress()).analysis.profile
+    return load_inputs(
+        [third_party(f"simpleperf/{name}.data")], options, Progress()
+    ).analysis.profile
 
 
 def stacks(profile, name):
@@ -89,7 +93,7 @@ def test_stacks_of_names(name, view):
 
 @pytest.mark.parametrize("name", [name for name, view in views() if view == "raw"])
 def test_stacks_of_addresses(name):
-    profile = read_file(sample(f"simpleperf/{name}.data"))
+    profile = read_file(third_party(f"simpleperf/{name}.data"))
     # Without a record of a file's layout the oracle counts from the mapping; we, from the file.
     loose = {b.path for b in profile.binaries() if b.addressing is Addressing.FILE_OFFSET}
     loose |= {b.path for b in profile.binaries() if b.kind is CodeKind.UNMAPPED} - {"[unknown]"}
@@ -140,14 +144,3 @@ def test_an_added_counter_becomes_an_event_on_the_same_stacks():
 )
 def test_gaps_are_reported(name, code):
     assert code in {notice.code for notice in load(name).warnings}
-
-
-def test_samples_and_spans_of_one_run_are_joined_by_time():
-    files = [sample("perfetto/joined.perf.data"), sample("perfetto/joined.pftrace")]
-
-    breakdown = load_inputs(files, LoadOptions(), Progress()).analysis.breakdown
-
-    assert breakdown.inferences == 40
-    assert [each.label.name for each in breakdown.operators] == ["matmul", "softmax", "relu"]
-    weights = [next(iter(each.weights.values())) for each in breakdown.operators]
-    assert weights[0] / sum(weights) == pytest.approx(1910559376 / 2562670912, abs=0.06)

@@ -142,15 +142,18 @@ def test_spans_and_running_time_agree_with_the_trace_processor(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("find", "name"),
     [
-        *("deflate", "joined", "markers", "perf_samples", "sdk_chromium", "wrapped"),
-        "track_event_with_atrace",
+        *((needs.recording, name) for name in ("deflate", "joined", "markers", "wrapped")),
+        *(
+            pytest.param(needs.third_party, name, marks=pytest.mark.third_party)
+            for name in ("perf_samples", "sdk_chromium", "track_event_with_atrace")
+        ),
     ],
 )
-def test_a_real_trace_gives_its_expected_values(tmp_path, name):
-    expected = json.loads(needs.sample(f"perfetto/expected/{name}.json").read_text())
-    profile = read(tmp_path, needs.sample(f"perfetto/{name}.pftrace").read_bytes())
+def test_a_real_trace_gives_its_expected_values(tmp_path, find, name):
+    expected = json.loads(find(f"perfetto/expected/{name}.json").read_text())
+    profile = read(tmp_path, find(f"perfetto/{name}.pftrace").read_bytes())
     assert span_totals(profile) == {
         (row["name"], key == "other_spans", row["count"], row["total_ns"])
         for key in ("thread_spans", "other_spans")

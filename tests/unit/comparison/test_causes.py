@@ -8,7 +8,7 @@ from profkit.comparison.operators import rank_operators
 from profkit.inputs import read_file
 from profkit.model.code import Binary
 from profkit.model.timeline import Role, SpanLabel
-from tests.support.needs import sample
+from tests.support.needs import recording
 from tests.support.profiles import analyze, make_profile
 
 
@@ -104,7 +104,7 @@ def test_one_stall_does_not_put_the_blame_on_an_operator():
 
 
 def test_a_real_graph_is_matched_with_its_optimized_form():
-    files = (sample(f"runtimes/onnxruntime/cnn_opt_{level}.json") for level in ("none", "all"))
+    files = (recording(f"onnxruntime/cnn_opt_{level}.json") for level in ("none", "all"))
     nodes, _ = rank_operators(*(analyze(read_file(path)) for path in files))
     was = {cause.name: cause.details["base_name"] for cause in nodes.causes}
     assert (was["r1_nchwc"], was["r2_nchwc"], was["p_nchwc"]) == ("c1_node", "c2_node", "p_node")

@@ -11,7 +11,7 @@ from profkit.model.profile import Launch, Metric, Notice, Profile
 from profkit.model.verdict import Verdict
 from profkit.output.tables import Table
 from tests.support.cli import profkit, warning_codes
-from tests.support.needs import sample
+from tests.support.needs import recording
 from tests.support.profiles import analyze
 
 
@@ -111,7 +111,7 @@ def test_a_mistyped_pattern_is_pointed_out():
 
 
 def test_two_recordings_without_metrics_get_functions_but_no_verdict():
-    found = compared(sample("simpleperf/perf.data"), sample("simpleperf/perf_b.data"))
+    found = compared(recording("simpleperf/dwarf.data"), recording("simpleperf/two_events.data"))
     assert found["verdict"] == "inconclusive"
     assert "no-metrics" in warning_codes(found)
     assert found["scales"]["functions"]["per"] == "share"

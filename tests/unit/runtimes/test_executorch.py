@@ -17,7 +17,7 @@ SAMPLED = ["cnn_portable.sampled_dwarf", "cnn_portable.sampled_fp"]
 
 
 def sample(name):
-    return needs.sample(f"runtimes/executorch/{name}")
+    return needs.recording(f"executorch/{name}")
 
 
 @pytest.mark.parametrize("name", MODELS + SAMPLED)

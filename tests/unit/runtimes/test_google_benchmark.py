@@ -6,7 +6,7 @@ from tests.support.runtimes import expected, load, load_text, values, warnings
 
 
 def sample(name):
-    return needs.sample(f"runtimes/gbench/{name}")
+    return needs.recording(f"gbench/{name}")
 
 
 @pytest.mark.parametrize("name", ["single.json", "reps5.json", "aggregates_only.json"])

@@ -22,7 +22,7 @@ BIAS = 0x7F12_3456_0000
 
 
 def sample(name):
-    return needs.sample(f"runtimes/iree/{name}")
+    return needs.recording(f"iree/{name}")
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,7 @@ TOTALS = {
 
 
 def sample(name):
-    return needs.sample(f"runtimes/litert/{name}")
+    return needs.recording(f"litert/{name}")
 
 
 def text_row(kind, ms, calls, name):

@@ -9,7 +9,7 @@ from tests.support.runtimes import expected, load, load_text, nodes, types, valu
 
 
 def sample(name):
-    return needs.sample(f"runtimes/onnxruntime/{name}")
+    return needs.recording(f"onnxruntime/{name}")
 
 
 @pytest.mark.parametrize("name", ["cnn_opt_all.json", "cnn_opt_none.json", "if_subgraph.json"])

@@ -69,8 +69,8 @@ def read(files=(), output=(), command=("./bench",)):
 
 
 def test_what_both_file_and_console_report_counts_once():
-    file = needs.sample("runtimes/iree/dispatch_statistics.json")
-    both = read([file], [needs.sample("runtimes/iree/dispatch_statistics.console.txt")])
+    file = needs.recording("iree/dispatch_statistics.json")
+    both = read([file], [needs.recording("iree/dispatch_statistics.console.txt")])
     assert both.metrics == load(file).metrics
     assert both.profile.operator_totals == load(file).profile.operator_totals
     assert len(nodes(both)) == 2
@@ -85,7 +85,7 @@ def test_unknown_files_are_passed_over_and_damaged_ones_named(tmp_path):
 
 def test_a_silent_executor_runner_has_no_tracer():
     assert "tracer-compiled-out" in warnings(read(command=["./executor_runner"]))
-    traced = read([needs.sample("runtimes/executorch/mm_portable.etdump")], [], ["executor_runner"])
+    traced = read([needs.recording("executorch/mm_portable.etdump")], [], ["executor_runner"])
     assert not warnings(traced)
 
 
@@ -131,7 +131,7 @@ def test_a_bad_metric_line_is_named_and_the_rest_kept(tmp_path, line, reason):
 
 
 def test_metric_lines_are_read_among_another_runtimes_output(tmp_path):
-    table = needs.sample("runtimes/gbench/single.console.txt").read_text()
+    table = needs.recording("gbench/single.console.txt").read_text()
     analysis = load_text(tmp_path, table + '{"profkit_metric": "top1", "value": 0.7}\n')
     assert values(analysis, "top1") == {"inference": [0.7]}
     assert values(analysis)["BM_Gemm/64"] == [186_000]

@@ -40,7 +40,7 @@ def damaged(data):
 
 @pytest.mark.parametrize("name", TEXTS)
 def test_a_file_saved_from_logcat_on_windows_reads_as_the_clean_one(tmp_path, name):
-    clean = needs.sample(f"runtimes/{name}")
+    clean = needs.recording(f"{name}")
     lines = [
         "$ adb shell ./bench",
         "[INFO] warming up",
@@ -57,7 +57,7 @@ def test_a_file_saved_from_logcat_on_windows_reads_as_the_clean_one(tmp_path, na
 
 @pytest.mark.parametrize("name", [name for name in TEXTS if name.endswith(".json")])
 def test_json_with_sorted_keys_reads_as_the_original(tmp_path, name):
-    original = needs.sample(f"runtimes/{name}")
+    original = needs.recording(f"{name}")
     (tmp_path / "sorted").write_text(json.dumps(json.loads(original.read_text()), sort_keys=True))
     assert summary(load(tmp_path / "sorted")) == summary(load(original))
 
@@ -66,7 +66,7 @@ def test_json_with_sorted_keys_reads_as_the_original(tmp_path, name):
 @settings(max_examples=15)
 @given(st.data())
 def test_a_damaged_file_is_read_or_refused(tmp_path, name, data):
-    original = needs.sample(f"runtimes/{name}").read_bytes()
+    original = needs.recording(f"{name}").read_bytes()
     (tmp_path / "damaged").write_bytes(data.draw(damaged(original)))
     with suppress(InputError):
         analysis = load(tmp_path / "damaged")
@@ -76,7 +76,7 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name, data):
 @settings(max_examples=40)
 @given(st.data())
 def test_a_damaged_model_leaves_the_times_alone(tmp_path, data):
-    capture = needs.sample("runtimes/executorch/mm_portable.etdump")
+    capture = needs.recording("executorch/mm_portable.etdump")
     (tmp_path / "pte").write_bytes(data.draw(damaged(capture.with_suffix(".pte").read_bytes())))
     with suppress(InputError):  # Without its signature it is no model.
         assert load(capture, tmp_path / "pte").breakdown.operators[0].self_ns == 1_052_381

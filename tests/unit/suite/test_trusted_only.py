@@ -35,7 +35,7 @@ def public(tmp_path, monkeypatch):
 
 
 def real_model():
-    return needs.sample("runtimes/executorch/linear_xnnpack.pte").read_bytes()
+    return needs.recording("executorch/linear_xnnpack.pte").read_bytes()
 
 
 def request(url, suite="suite.toml", model="requested"):
