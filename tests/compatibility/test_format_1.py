@@ -6,12 +6,19 @@ import shutil
 import pytest
 
 import profkit as api
-from tests.compatibility.interface import CASE, FORMAT_1, SAMPLE, keys, offered, released
+from tests.compatibility import golden, interface
+from tests.compatibility.interface import CASE, FORMAT_1, SAMPLE, broken, typed_keys
 from tests.support.cli import profkit, warning_codes
 
 
-def test_every_released_command_flag_parameter_and_key_is_still_there():
-    assert sorted(released() - offered()) == []
+def test_every_released_command_flag_parameter_and_key_keeps_its_type_and_default():
+    assert broken(interface.released(), interface.offered()) == []
+
+
+def test_a_profiled_run_gives_the_released_figures():
+    released = json.loads(golden.RELEASED.read_text())
+
+    assert golden.with_keys_of(released, golden.figures()) == released
 
 
 def test_a_profiled_run_opens_whole_without_its_binary():
@@ -79,8 +86,8 @@ def test_a_suites_result_is_a_baseline_and_a_new_one_has_all_its_keys(rerun):
 
     for old in (FORMAT_1 / "result").rglob("*.json"):
         new = rerun / old.relative_to(FORMAT_1 / "result")
-        before, now = (set(keys(json.loads(path.read_text()))) for path in (old, new))
-        assert {key for key in before - now if not key[-1].isdigit()} == set(), old.name
+        before, now = (set(typed_keys(json.loads(path.read_text()))) for path in (old, new))
+        assert broken(before, now) == [], old.name
 
 
 def test_a_dashboard_takes_a_saved_summary(tmp_path):
