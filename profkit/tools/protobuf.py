@@ -20,9 +20,7 @@ def message_class(messages: Mapping[str, Mapping[int, str]]) -> Any:
                 name=name,
                 number=number,
                 label=_Field.LABEL_REPEATED if repeated else _Field.LABEL_OPTIONAL,
-                type=getattr(
-                    _Field, "TYPE_MESSAGE" if is_message else f"TYPE_{kind.upper()}"
-                ),
+                type=getattr(_Field, "TYPE_MESSAGE" if is_message else f"TYPE_{kind.upper()}"),
                 type_name=kind if is_message else None,
             )
     pool = descriptor_pool.DescriptorPool()
