@@ -134,6 +134,8 @@ class Runtime:
     consoles: Sequence[Console] = ()
     # None when the launch is not one of this runtime's.
     instrument: Callable[[Launch], Instrumentation | None] = lambda launch: None
+    # The flags that fit its thread pool to so many pinned cores, unless the user chose a size.
+    threads: Callable[[Launch, int], Sequence[str]] = lambda launch, cores: ()
     # Recognises the name of a span in a system trace.
     label_span: Callable[[str], SpanLabel | None] = lambda name: None
     # The type of operator that a demangled function implements.

@@ -10,6 +10,11 @@ from profkit.runtimes.figures import CASE, NUMBER
 from profkit.runtimes.runtime import Console, Instrumentation, Launch, Runtime
 
 _RUNNER = "executor_runner"
+# The flag of each runner, by a text that only it holds. LLM runners share executor_runner's help.
+_THREAD_FLAGS = {
+    "profkit_executorch: ": "threads",
+    "Number of CPU threads for inference. Defaults to -1": "cpu_threads",
+}
 _LOADED = re.compile(rf"Model loaded in ({NUMBER}) ms")
 _ITERATION = re.compile(rf"Iteration \d+ of \d+: ({NUMBER}) ms")
 _FINISHED = re.compile(rf"Model executed successfully (\d+) time\(s\) in ({NUMBER}) ms")
@@ -47,6 +52,12 @@ def _instrument(launch: Launch) -> Instrumentation | None:
     return Instrumentation("ExecuTorch: reading the runner's timings.", keep=model)
 
 
+def _threads(launch: Launch, cores: int) -> list[str]:
+    """On Android the pool has a thread for each fast core, whatever the affinity mask."""
+    flags = (flag for text, flag in _THREAD_FLAGS.items() if launch.mentions(text))
+    return launch.unless_given(**dict.fromkeys(flags, str(cores)))
+
+
 def _review(launch: Launch, results: Sequence[Profile]) -> None:
     """A runner built for release logs nothing, so its silence is the only sign."""
     traced = launch.flag("etdump_path") or any(profile.labels for profile in results)
@@ -71,6 +82,7 @@ RUNTIME = Runtime(
         )
     ],
     instrument=_instrument,
+    threads=_threads,
     operator_in=_operator_in,
     model=program.MODEL,
     review=_review,
