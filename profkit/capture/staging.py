@@ -2,20 +2,18 @@
 
 import mmap
 import os
-import re
 import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 from profkit.capture.device import Device
+from profkit.capture.layout import Layout
 from profkit.capture.libraries import needed_libraries
 from profkit.errors import InputError
 from profkit.symbols.elf import Elf, is_elf
 
-_DEVICE_ONLY = ("/dev/", "/proc/", "/sys/")
 _RUNS_TOO = {"x86_64": "x86", "arm64-v8a": "armeabi-v7a"}  # For hosts, which list only one ABI.
 
 
@@ -42,23 +40,30 @@ def stage_in_place(command: Sequence[str], device: Device) -> Staging:
 
 
 def stage(
-    command: Sequence[str], device: Device, work: str, extra: Sequence[Path], hints: Sequence[Path]
+    command: Sequence[str],
+    device: Device,
+    work: str,
+    extra: Sequence[Path],
+    hints: Sequence[Path],
+    for_app: bool = False,
 ) -> Staging:
     """`work` is the benchmark's working folder on the device. `hints` may hold its libraries."""
-    stager = _Stager(work)
     program = _host_program(command[0], device)
-    first = stager.add(program) if program else command[0]
+    for missing in (path for path in extra if not path.exists()):
+        raise InputError(f"cannot push {missing}: it does not exist.")
+    layout = Layout(work, extra, for_app)
+    for argument in command[1:]:
+        layout.mirror(argument)
+    first = layout.add(program) if program else command[0]
     for path in extra:
-        if not path.exists():
-            raise InputError(f"cannot push {path}: it does not exist.")
-        stager.add(path)
-    arguments = [stager.rewrite(argument) for argument in command[1:]]
+        layout.add(path)
+    arguments = [layout.rewrite(argument) for argument in command[1:]]
 
-    for path in list(stager.files.values()):
+    for path in list(layout.files.values()):
         if is_elf(path) and Elf.read(path).abi in device.info.abis:
             for name, library in needed_libraries(path, [*extra, *hints]).items():
-                stager.files.setdefault(name, library)
-    return Staging([first, *arguments], program, stager.files, stager.folders, stager.notes)
+                layout.files.setdefault(name, library)
+    return Staging([first, *arguments], program, layout.files, layout.folders, layout.notes)
 
 
 def mentions(program: Path | None, text: str) -> bool:
@@ -69,52 +74,6 @@ def mentions(program: Path | None, text: str) -> bool:
         return False
     with program.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return data.find(text.encode()) >= 0
-
-
-class _Stager:
-    def __init__(self, work: str) -> None:
-        self._work = work
-        self._names: dict[Path, str] = {}  # Of files and folders, by absolute path.
-        self.files: dict[str, Path] = {}
-        self.folders: list[str] = []
-        self.notes: list[str] = []
-
-    def add(self, path: Path) -> str:
-        """Returns its path on the device. Namesakes go to numbered folders."""
-        path = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name.
-        if path not in self._names:
-            names = (f"{n}/{path.name}" if n > 1 else path.name for n in count(1))
-            self._names[path] = name = next(n for n in names if n not in self._names.values())
-            for each in [path, *sorted(path.rglob("*"))]:
-                self._names.setdefault(each, (name / each.relative_to(path)).as_posix())
-                if each.is_file():
-                    self.files[self._names[each]] = each
-                elif each.is_dir():
-                    self.folders.append(self._names[each])
-        return f"{self._work}/{self._names[path]}"
-
-    def rewrite(self, argument: str) -> str:
-        """A path may be the argument, the value of a flag, or one in `a.bin,b.bin` or `@a.npy`."""
-        flag, equals, value = argument.partition("=")
-        if whole := self._device_path(argument):
-            return whole
-        if equals and (whole := self._device_path(value)):
-            return f"{flag}={whole}"
-        return re.sub(r"[^=,@]+", lambda piece: self._device_path(piece[0]) or piece[0], argument)
-
-    def _device_path(self, text: str) -> str | None:
-        # A shell expands ~ only at the start of a word, so not in --flag=~/model.
-        path = os.path.abspath(os.path.expanduser(text))  # noqa: PTH100, PTH111
-        if not text or path.startswith(_DEVICE_ONLY):
-            return None
-        if os.path.isfile(path) or Path(path) in self._names:  # noqa: PTH113 - never raises.
-            return self.add(Path(path))
-        if os.path.isdir(path) and os.path.dirname(text) and text[0] != "/":  # noqa: PTH112, PTH120
-            note = (
-                f"{text} is a folder and was not pushed; add `--push {shlex.quote(text)}` for that"
-            )
-            self.notes += [note] if note not in self.notes else []
-        return None
 
 
 def _host_program(name: str, device: Device) -> Path | None:
