@@ -84,7 +84,7 @@ class AdbDevice(Device):
                     raise DeviceError(f"cannot push to {self.serial}: {explain(reason, self)}")
 
     def pull(self, source: str, target: Path, on_bytes: OnBytes = lambda size: None) -> None:
-        partial = target.with_name(f".{target.name}.partial")
+        partial = target.with_name(".pulling.partial")  # Its own name may have no room to grow.
         try:
             with partial.open("wb") as file:
                 for block in self._contents(source):

@@ -94,7 +94,7 @@ def _storage(device: Device) -> tuple[Health, str]:
 
 def _temperature(device: Device) -> tuple[Health, str]:
     now = read_conditions(device)
-    if now.thermal_status:
+    if now.throttling:
         return Health.WARN, f"it is throttling (thermal status {now.thermal_status}). Let it cool."
     return Health.OK, "no sensor" if now.temperature is None else f"{now.temperature:.0f} °C"
 

@@ -103,7 +103,7 @@ def _run_awaiting(launch: PurePosixPath, path: Path, folder: str) -> Run | None:
 
 
 def _rescue(device: Device, launch: PurePosixPath, run: Run, progress: Progress) -> None:
-    pull_launch(device, f"{launch}/out", run, run.next_launch_folder(), progress)
+    pull_launch(device, str(launch), run, run.next_launch_folder(), progress)
     outcome = Outcome()
     outcome.add(device.shell(join(["cat", f"{launch}/stages"])).stdout)
     run.manifest.pid = run.manifest.pid or outcome.stages.get("started")

@@ -30,12 +30,17 @@ PATIENCE = 60  # Seconds of silence after which either end gives the other up.
 # Every user of this machine shares its cores, so the lock is on their folder, which all can read.
 _LOCAL_LOCK = "/sys/devices/system/cpu"
 
+# adbd's umask opens a new folder to every app. One may only pass through, to the files meant for
+# it, whose folder has a random name. What `adb root` makes must stay the shell's to use.
+_GUARD = "mkdir -p runs files; chown 2000:2000 . runs files; chmod 711 . runs; chmod 700 files"
+
 _HOLDER = """
 undo() {{ [ -e {undo} ] && {{ sh {undo} >/dev/null 2>&1 </dev/null; rm -f {undo}; }}; }}
 trap : HUP PIPE
 {{ [ -d {home} ] || mkdir -p {home}; }} && cd {home} && : >>lock && exec 9<{lock} || exit
 flock -n 0 <&9 || {{ [ $? = 1 ] && echo "busy $(cat owner 2>/dev/null)"; exit; }}
 echo {owner} >owner
+{guard}
 undo
 echo held
 while read -r {patience} line && [ "$line" != release ]; do echo; done
@@ -90,13 +95,15 @@ def exclusive(device: Device, timeout: float, progress: Progress) -> Iterator[Lo
 
 def note_undo(device: Device, command: str) -> None:
     """For the lock's shell to run when it ends. Comes before the change that it undoes."""
-    device.run(f"echo {quote(command)} >>{device.home}/{_UNDO_SCRIPT}; sync", "note a setting")
+    script = f"umask 077; echo {quote(command)} >>{device.home}/{_UNDO_SCRIPT}; sync"
+    device.run(script, "note a setting")
 
 
 def _acquire(device: Device, timeout: float, progress: Progress) -> Process:
     script = _HOLDER.format(
         home=quote(device.home),
         lock=_LOCAL_LOCK if device.is_local else "lock",
+        guard="" if device.is_local else f"{{ {_GUARD}; }} 2>/dev/null",
         undo=_UNDO_SCRIPT,
         owner=quote(f"pid {os.getpid()} on {socket.gethostname()}"),
         patience="" if device.is_local else f"-t {PATIENCE}",

@@ -1,11 +1,16 @@
 """The system trace: perfetto's config, and whether the device can record it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from profkit.capture.device import Device, last_line
+from profkit.capture.lock import note_undo
 from profkit.errors import InputError
+
+OLDEST_SDK = 29  # Android 9's perfetto prints no pid to stop it by.
 
 _DEFAULT_CONFIG = """
 buffers { size_kb: 65536 fill_policy: RING_BUFFER }
@@ -25,13 +30,16 @@ data_sources { config { name: "linux.process_stats" process_stats_config {
   scan_all_processes_on_start: true
   proc_stats_poll_ms: 1000
 } } }
-data_sources { config { name: "track_event" } }
 """
 # power/cpu_frequency fires only on a change. Before Android 13 this period is unknown, and with no
 # period at all traced_probes spins a core.
 _CLOCK_POLLING = """
 data_sources { config { name: "linux.sys_stats" sys_stats_config { cpufreq_period_ms: 500 } } }
 """
+# Stopping the daemons cuts a trace short, and one may still be ending if the connection was lost.
+_DISABLE = (
+    "timeout 20 sh -c 'while pidof perfetto; do sleep 0.2; done'; setprop persist.traced.enable 0"
+)
 _BACKSTOP_MARGIN = 300
 _LONGEST_TRACE = 24 * 3600
 
@@ -42,19 +50,25 @@ class Tracing:
     can_wait: bool  # Whether perfetto can tell when tracing is live: from version 22.
 
 
-def plan_tracing(device: Device, custom: Path | None, timeout: float) -> Tracing | None:
-    """None if the device has no perfetto that will do."""
+def plan_tracing(
+    device: Device, custom: Path | None, timeout: float, processes: Sequence[str]
+) -> Tracing | None:
+    """None if the device has no perfetto that will do. The device must be locked.
+
+    `processes` are regular expressions for the first word of the benchmark's command lines.
+    """
     config = _parse(custom, device.info.sdk)
-    # Android 9's perfetto prints no pid to stop it by.
-    if device.is_local or 0 < device.info.sdk < 29:
+    if custom is None:
+        # Before version 49, perfetto waits 30 s for a frozen app to start this source.
+        source = config.data_sources.add(producer_name_regex_filter=processes)
+        source.config.name = "track_event"
+    if device.is_local or 0 < device.info.sdk < OLDEST_SDK:
         return None
     usage = device.shell("command -v perfetto >/dev/null || exit 127; perfetto --help 2>&1")
     if usage.status == 127:
         return None
-    if device.info.sdk == 29:  # Its daemons may be off there.
-        device.shell(
-            '[ "$(getprop persist.traced.enable)" = 1 ] || setprop persist.traced.enable 1'
-        )
+    if device.info.sdk == OLDEST_SDK:
+        _start_daemons(device)
     # The shell user may not SIGKILL perfetto, so a trace must be able to end by itself.
     seconds = min(timeout + _BACKSTOP_MARGIN if timeout else _LONGEST_TRACE, _LONGEST_TRACE)
     config.duration_ms = config.duration_ms or int(seconds * 1000)
@@ -66,6 +80,13 @@ def perfetto_complaint(log: str) -> str:
     """Its log also has its pid, on a line of its own."""
     lines = (line for line in log.splitlines() if not line.isdecimal())
     return last_line("\n".join(lines)) or "it gave no reason"
+
+
+def _start_daemons(device: Device) -> None:
+    """They may be off on Android 10, where only the value 0 stops them again."""
+    if (old := device.shell("getprop persist.traced.enable").stdout.strip()) != "1":
+        note_undo(device, f"{_DISABLE}; setprop persist.traced.enable {quote(old)}")
+        device.shell("setprop persist.traced.enable 1")
 
 
 def _parse(custom: Path | None, sdk: int) -> Any:

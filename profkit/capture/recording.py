@@ -1,16 +1,20 @@
 """Recording: from commands to saved runs, one launch at a time."""
 
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from shlex import join
+from typing import TypeVar
 
 from profkit import runtimes
 from profkit.capture.app.setup import set_up_app
-from profkit.capture.conditions import Cooler, read_conditions, was_throttled
+from profkit.capture.awake import keep_awake, wake
+from profkit.capture.conditions import read_conditions, was_suspended, was_throttled
 from profkit.capture.connect import connect
+from profkit.capture.cooling import Cooler
 from profkit.capture.device import explain
 from profkit.capture.leftovers import OnRescue, claim_for, collect_after_fault, collect_leftovers
 from profkit.capture.lock import Lock, exclusive
@@ -31,10 +35,13 @@ from profkit.runs.folder import (
     Run,
     check_output,
 )
-from profkit.runs.manifest import LaunchRecord, Manifest
+from profkit.runs.manifest import Ending, LaunchRecord, Manifest
 
 Subject = tuple[Sequence[str], Path | None]
 """A command, and the folder for its run."""
+
+_ATTEMPTS = 3  # At a launch that the device does not sleep through.
+_T = TypeVar("_T")
 
 
 def capture(
@@ -55,6 +62,7 @@ def capture(
     with exclusive(device, options.lock_timeout, progress) as lock, ExitStack() as stack:
         for earlier in collect_leftovers(device, progress):
             on_rescue(earlier)
+        keep_awake(device, bool(options.app))
         set_up_subject = set_up_app if options.app else set_up
         setups = [
             stack.enter_context(set_up_subject(device, command, options, symbols, progress))
@@ -90,7 +98,11 @@ def _launch_safely(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress:
     manifest = run.manifest
     manifest.complete = False
     try:
-        _launch(setup, run, lock, cooler, progress)
+        if not any(_launch(setup, run, lock, cooler, progress) for _ in range(_ATTEMPTS)):
+            raise DeviceError(
+                f"{setup.device.serial} was suspended during {_ATTEMPTS} launches in a row, so "
+                "their times would be wrong. Connect it to power, or unlock it."
+            )
         manifest.complete = not manifest.device_error
     except DeviceError as error:
         manifest.device_error = manifest.device_error or str(error)
@@ -116,8 +128,11 @@ def _launch_safely(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress:
     return not (manifest.device_error or manifest.ending.failure or manifest.ending.interrupted)
 
 
-def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progress) -> None:
-    """The profiled launch comes first: it warms the file cache, and catches a crash in the act."""
+def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progress) -> bool:
+    """Returns False, and keeps nothing, if the device was suspended meanwhile.
+
+    The profiled launch comes first: it warms the file cache, and catches a crash in the act.
+    """
     device, options, manifest = setup.device, setup.options, run.manifest
     number = len(manifest.launches)
     only_timed = options.launches > 0 and (number > 0 or options.profiler is Profiler.NONE)
@@ -129,7 +144,7 @@ def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progre
         place = f"{number + 1} of {_launch_count(options)}"
         job = replace(job, title=f"Timing {run.path.name}, launch {place}")
 
-    before = cooler.wait(manifest)
+    before = _ready(setup, manifest, cooler)
     lock.check()
     run.save()
     folder = run.next_launch_folder()
@@ -142,19 +157,28 @@ def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progre
     if outcome.fault:
         raise outcome.fault
 
-    def collect() -> tuple[Conditions, bool]:
-        shown = Progress() if only_timed else progress
-        return read_conditions(device), pull_launch(device, job.out, run, folder, shown)
+    def despite_interrupt(step: Callable[[], _T]) -> _T:
+        try:
+            return step()
+        except KeyboardInterrupt:
+            if outcome.interrupted:
+                raise
+            outcome.interrupted = True
+            manifest.ending = outcome.ending()
+            progress.step(STOPPING)
+            return step()
 
-    try:
-        after, had_room = collect()
-    except KeyboardInterrupt:
-        if outcome.interrupted:
-            raise
-        outcome.interrupted = True
-        manifest.ending = outcome.ending()
-        progress.step(STOPPING)
-        after, had_room = collect()
+    after = despite_interrupt(lambda: read_conditions(device))
+    # A crash is a crash whatever the clocks did, but the sleep may have caused a timeout.
+    stands = outcome.interrupted or (manifest.ending.failure and not outcome.timed_out)
+    if was_suspended(before, after) and not stands:
+        progress.note(f"{device.serial} was suspended during a launch, which does not count")
+        device.run(join(["rm", "-rf", job.folder]), "discard a launch")
+        setup.holds_captures = False
+        manifest.ending, manifest.pid = Ending(), manifest.pid if number else None
+        return False
+    shown = Progress() if only_timed and number else progress
+    had_room = despite_interrupt(lambda: pull_launch(device, job.folder, run, folder, shown))
     peak_kib = outcome.stages.get("peak")
     manifest.ending = setup.ending(outcome, run, folder)
     launch = LaunchRecord(
@@ -177,6 +201,26 @@ def _launch(setup: Setup, run: Run, lock: Lock, cooler: Cooler, progress: Progre
         manifest.device_error = manifest.device_error or _profiler_failure(setup, run, outcome)
         if setup.sampler and not outcome.stages.get("sampler"):
             setup.sampler.finish(run, progress)
+    return True
+
+
+def _ready(setup: Setup, manifest: Manifest, cooler: Cooler) -> Conditions:
+    """Cools the device, and wakes it if its screen has gone off since the last launch."""
+    for_app = bool(setup.options.app)
+
+    def is_dark(now: Conditions) -> bool:
+        return now.screen_on is False or bool(for_app and now.screen_locked)
+
+    if is_dark(now := cooler.wait(manifest)):
+        wake(setup.device, for_app)
+        now = read_conditions(setup.device)
+    if is_dark(now):
+        manifest.warn(
+            "screen-off",
+            "The screen was off, or locked over the app, when a launch started, so the phone may "
+            "have run slowly. Unlock it.",
+        )
+    return now
 
 
 def _prepare_for(extra: runtimes.Instrumentation, run: Run, progress: Progress) -> None:

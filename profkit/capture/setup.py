@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from profkit.capture.simpleperf import Simpleperf, build_id_list, simpleperf_to_
 from profkit.capture.staging import Staging, mentions, stage, stage_in_place
 from profkit.capture.supervisor import Job, Outcome
 from profkit.capture.transfer import describe_file, push_files
+from profkit.capture.tuning import restore_perf_hardening
 from profkit.errors import DeviceError, InputError
 from profkit.model.profile import Notice
 from profkit.progress import Progress
@@ -50,6 +52,13 @@ class Setup:
     def work(self) -> str | None:
         return None if self.device.is_local else f"{self.folder}/work"
 
+    @property
+    def processes(self) -> list[str]:
+        """Regular expressions for what the benchmark's processes may be called. None is an app."""
+        # Python's escapes are not all POSIX's, so any odd character becomes a wildcard.
+        program = re.sub(r"[^A-Za-z0-9_/-]", ".", self.staging.command[0])
+        return ["/data/local/tmp/.*", "[^/]+/.*", program]
+
     def job(self, profiled: bool = True) -> tuple[Job, runtimes.Instrumentation]:
         folder = f"{self.folder}/{secrets.token_hex(3)}"
         extra = runtimes.Instrumentation("")
@@ -63,7 +72,7 @@ class Setup:
             sampler = self.sampler.command(self.sampling, f"{folder}/out/{SAMPLES}")
         job = Job(
             folder,
-            extra.apply(self.staging.command),
+            [*extra.apply(self.staging.command), *self._thread_flags()],
             self.work,
             env,
             self.options.timeout,
@@ -75,12 +84,18 @@ class Setup:
         return job, extra
 
     def instrumentation(self, results: str) -> runtimes.Instrumentation | None:
-        launch = runtimes.Launch(self.command, partial(mentions, self.staging.program), results)
-        return runtimes.instrument(launch)
+        return runtimes.instrument(self._launch(results))
 
     def ending(self, outcome: Outcome, run: Run, launch: str) -> Ending:
         """Once the launch's files are in that folder of the run."""
         return outcome.ending()
+
+    def _launch(self, results: str = "") -> runtimes.Launch:
+        return runtimes.Launch(self.command, partial(mentions, self.staging.program), results)
+
+    def _thread_flags(self) -> list[str]:
+        known = runtimes.RUNTIMES if self.cores else ()
+        return [flag for each in known for flag in each.threads(self._launch(), len(self.cores))]
 
 
 @contextmanager
@@ -134,7 +149,7 @@ def _prepare_tracing(setup: Setup) -> None:
     asked = options.profiler is not Profiler.AUTO or options.perfetto_config is not None
     if device.is_local and not asked:
         return
-    setup.tracing = plan_tracing(device, options.perfetto_config, options.timeout)
+    setup.tracing = plan_tracing(device, options.perfetto_config, options.timeout, setup.processes)
     if setup.tracing:
         return
     lack = (
@@ -155,6 +170,7 @@ def _push_and_probe(setup: Setup, finder: Finder, progress: Progress) -> None:
     if options.profiler.samples and device.is_local:
         setup.sampler = Perf(device)
     elif options.profiler.samples:
+        restore_perf_hardening(device)
         setup.sampler = simpleperf = Simpleperf(device, "simpleperf")
         if own := simpleperf_to_push(device, options.simpleperf):
             simpleperf.program = f"{folder}/simpleperf"

@@ -9,7 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from shlex import join, quote
 
-from profkit.capture.device import Device
+from profkit.capture import written
+from profkit.capture.device import ConnectionLostError, Device
+from profkit.capture.eviction import make_room
 from profkit.errors import DeviceError, InputError
 from profkit.progress import Progress
 from profkit.runs.folder import STDERR, STDOUT, Run
@@ -35,6 +37,9 @@ def push_files(
     pushed = [describe_file(source, target) for target, source in files.items()]
     cache = f"{device.home}/files"
     patience = 60 + sum(file.size for file in pushed) / _SLOWEST_DISK
+    linked = {file.sha256 for file in pushed if may_link and file.size > _LARGEST_COPY}
+    copied_bytes = sum(file.size for file in pushed if file.sha256 not in linked)
+    make_room(device, {file.sha256: file.size for file in pushed}, copied_bytes)
     present = _hashes(device, [f"{cache}/{file.sha256}" for file in pushed], patience)
     for file in pushed:
         cached = f"{cache}/{file.sha256}"
@@ -47,9 +52,7 @@ def push_files(
     for file in pushed:
         cached, target = f"{cache}/{file.sha256}", quote(file.device)
         copy = f"cp {cached} {target}; chmod 755 {target}"
-        script.append(
-            f"ln -s {cached} {target}" if may_link and file.size > _LARGEST_COPY else copy
-        )
+        script.append(f"ln -s {cached} {target}" if file.sha256 in linked else copy)
     script.append(join(["touch", *(f"{cache}/{file.sha256}" for file in pushed)]))
     device.run("\n".join(script), "set up the benchmark's folder", patience)
     return pushed
@@ -66,24 +69,24 @@ def describe_file(source: Path, target: str) -> PushedFile:
         raise InputError(f"cannot read {source}: {error.strerror}.") from error
 
 
-def pull_launch(device: Device, source: str, run: Run, folder: str, progress: Progress) -> bool:
-    """Every regular file below `source`, small ones first so that a cut connection costs least.
+def pull_launch(device: Device, launch: str, run: Run, folder: str, progress: Progress) -> bool:
+    """The captures, small ones first so that a cut connection costs least, then the written files.
 
     Returns whether the device still had room, without which any of them may be cut short.
     """
+    source, work = f"{launch}/out", run.manifest.work_folder
     # Android 10's find fails on a dead link.
     listing = device.run(
         f"cd {quote(source)}; stat -f -c '%a %S' .; "
-        "find -L . -type f -exec stat -L -c '%s %n' {} + || true",
+        "find -L . -type f -exec stat -L -c '%s %n' {} + || true\n"
+        + (written.listing_script(launch, work) if work else ""),
         "list the captures",
     )
     sizes = {name: int(size) for size, name in re.findall(r"^(\d+) \./(.+)$", listing, re.M)}
     floods = {name for name in (STDOUT, STDERR) if sizes.get(name, 0) > _LARGEST_LOG}
     progress.step("Pulling the captures", sum(sizes[name] for name in sizes.keys() - floods))
     for name in sorted(sizes, key=sizes.__getitem__):
-        parts = [_UNSAFE_IN_NAME.sub("_", part) for part in name.split("/")]
-        path = run.path.joinpath(folder, *parts)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path = _new_path(run, posixpath.join(folder, name))
         if name in floods:
             path.write_bytes(_ends_of_log(device, f"{source}/{name}").encode())
             run.manifest.warn(
@@ -94,8 +97,37 @@ def pull_launch(device: Device, source: str, run: Run, folder: str, progress: Pr
             )
         else:
             device.pull(f"{source}/{name}", path, progress.advance)
+    if files := written.written_files(listing):
+        _pull_written(device, files, run, folder, progress)
     free_blocks, block_size = map(int, listing.split()[:2])
     return free_blocks * block_size >= _FULL_DISK
+
+
+def _pull_written(
+    device: Device, files: Mapping[str, int], run: Run, folder: str, progress: Progress
+) -> None:
+    progress.step("Pulling the files that the benchmark wrote", sum(files.values()))
+    saved = []
+    for name, place in written.places_in_run(run, folder, files).items():
+        path = _new_path(run, place)
+        try:
+            device.pull(f"{run.manifest.work_folder}/{name}", path, progress.advance)
+        except ConnectionLostError:
+            raise
+        except DeviceError as error:
+            run.manifest.warn("unsaved-file", f"A file of the benchmark's is not saved: {error}")
+        else:
+            written.drop_older_versions(run, path)
+            saved.append(str(path))
+    if saved:
+        others = f" and {len(saved) - 1:,} more" * (len(saved) > 1)
+        progress.note(f"saved what the benchmark wrote in its folder: {min(saved)}{others}")
+
+
+def _new_path(run: Run, place: str) -> Path:
+    path = run.path.joinpath(*(_UNSAFE_IN_NAME.sub("_", part) for part in place.split("/")))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
 
 
 def _ends_of_log(device: Device, path: str) -> str:

@@ -75,6 +75,12 @@ def tune(device: Device, options: RecordOptions, progress: Progress) -> dict[str
     return settings
 
 
+def restore_perf_hardening(device: Device) -> None:
+    """When the lock ends. simpleperf turns it off, which lets apps use perf events too."""
+    if device.shell("getprop security.perf_harden").stdout.strip() == "1":
+        note_undo(device, "setprop security.perf_harden 1")
+
+
 @contextmanager
 def properties_set(device: Device, properties: Mapping[str, str]) -> Iterator[None]:
     """For one launch."""

@@ -9,9 +9,17 @@ class Conditions:
 
     temperature: float | None = None  # °C, of the hottest CPU sensor or else the battery.
     sensor: str = ""
-    thermal_status: int | None = None  # Android's: 0 is none, and anything above is throttling.
+    thermal_status: int | None = None  # Android's: 0 is none, 1 light, 2 moderate, and so on.
     battery_percent: int | None = None
     # By the first core of each cluster.
     governors: dict[int, str] = field(default_factory=dict)
     clocks_khz: dict[int, int] = field(default_factory=dict)
     clock_limits_khz: dict[int, int] = field(default_factory=dict)
+    screen_on: bool | None = None
+    screen_locked: bool | None = None
+    suspended_ms: int | None = None  # Since boot: the boot clock less the monotonic one.
+
+    @property
+    def throttling(self) -> int:
+        """The thermal status, if it is above the light one that some phones have when idle."""
+        return self.thermal_status if self.thermal_status and self.thermal_status > 1 else 0

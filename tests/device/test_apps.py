@@ -146,12 +146,15 @@ def test_an_app_gets_its_extras_and_files_and_compares_with_a_shell_run(android,
     android.as_root(f"mkdir -p {Path(theirs).parent.as_posix()}; echo their words >{theirs}")
     text = "it's $(all) \\n one; value"
     words = ["--es", "model", "my model.bin", "--es", "prompt", text, "--efa", "scales", "1,0.5"]
+    Path("fast").touch()
+    words += ["--es", "mode", "fast"]
     report = unprofiled(
         *words, package=OWN_APP, apk=own_apk, activity="Other", place=["vocabulary.txt"], until=DONE
     )
 
     for line in (f"--es prompt {text}", "--efa scales 1,0.5", "read 'weights'", "read 'new words'"):
         assert line in log()
+    assert "--es mode fast\n" in log()
     assert "Start proc" in log()
     assert "private business" not in log()
     assert (
@@ -199,6 +202,37 @@ def test_a_release_build_can_be_timed_but_not_profiled(android, library):
     assert f"\n  run-as: package not debuggable: {OWN_APP}\n  simpleperf_app_runner: " in error
     assert ("inference", "latency") in metrics(unprofiled(package=OWN_APP, until=DONE))
     android.as_root(f"rm /data/data/{OWN_APP}/files/out.json")
+
+
+def test_a_xiaomi_with_android_11_installs_an_app_and_explains_its_refusal(android, library):
+    apk = build_apk(Path("xiaomi.apk"), library, OWN_APP, [".Main", ".Xiaomi"], access="")
+    quirks = "/data/system/no-grants /data/system/android-11"
+    android.as_root(f"touch {quirks}")
+    try:
+        with pytest.raises(api.DeviceError, match=r"(?s)Add <profileable.*isn't profileable"):
+            api.record(app=api.App(OWN_APP, apk, until=DONE))
+    finally:
+        android.as_root(f"rm {quirks}")
+
+
+def test_the_delegate_benchmark_is_timed_as_its_project_builds_it(android, library):
+    activities = [".BenchmarkLatencyActivity", ".BenchmarkAccuracyActivity"]
+    apk = build_apk(Path("opt.apk"), library, DELEGATE_PERFORMANCE, activities, access="")
+    Path("gpu.json").write_text('{"delegate": "GPU"}')
+
+    report = api.record(["gpu.json"], app=api.App("tflite-latency", apk), output="run")
+
+    folder = f"/data/data/{DELEGATE_PERFORMANCE}/files/delegate_performance_result"
+    own = json.loads(android.as_root(f"cat {folder}/latency/report.json; rm -r {folder}"))
+    target, reference = (
+        [pytest.approx(each["metrics"]["inference_latency_average_us"]["value"] * 1e3, rel=1e-4)]
+        for each in own["reports"][0]["metrics"]
+    )
+    assert metrics(report)["mobilenet_v1_1.0_224", "latency"] == target
+    assert metrics(report)["mobilenet_v1_1.0_224", "latency of default_delegate"] == reference
+    assert "not-debuggable" in {warning.code for warning in report.warnings}
+    with pytest.raises(api.DeviceError, match='android:debuggable="true"'):
+        api.record(["gpu.json"], app=api.App("tflite-accuracy"))
 
 
 def test_what_cannot_be_installed_or_reached_is_refused_before_the_launch(android, library):

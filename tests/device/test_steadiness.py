@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import profkit as api
-from profkit.capture import conditions
+from profkit.capture import cooling
 from tests.support.cli import COMMAND, profkit, warning_codes
 from tests.support.phone import wait_until
 from tests.support.programs import ARM64, TINY_MODEL, build
@@ -45,8 +45,9 @@ END
 cat >dumpsys <<'END'
 #!/bin/sh
 [ $1 = battery ] && exec printf 'Current Battery Service state:\n  level: 80\n  temperature: 291\n'
+[ $1 = thermalservice ] || exit
 read heat </tmp/soc/heat; echo $((heat > 30 ? heat - 10 : 30)) >/tmp/soc/heat
-echo "Thermal Status: $((heat >= 70))"
+echo "Thermal Status: $((heat >= 70 ? 2 : 0))"
 echo "Current temperatures from HAL:"
 echo "  Temperature{{mValue=$heat.0, mType=0, mName=BIG, mStatus=0}}"
 END
@@ -117,7 +118,7 @@ def test_cores_are_chosen_from_the_topology(soc):
 
 
 def test_it_waits_for_the_phone_to_cool_and_flags_throttling(soc, monkeypatch):
-    monkeypatch.setattr(conditions, "POLL_SECONDS", 0)
+    monkeypatch.setattr(cooling, "POLL_SECONDS", 0)
     soc.shell("echo 70 >/tmp/soc/heat")
 
     data = api.record(["sh", "-c", "echo 80 >/tmp/soc/heat"], profiler="none").to_dict()

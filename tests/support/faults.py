@@ -9,7 +9,7 @@ from shlex import join, quote
 
 from tests.support.cli import COMMAND
 from tests.support.needs import tool
-from tests.support.rig import DEADLINE
+from tests.support.rig import DEADLINE, HOME
 
 FAULTS = []
 _BALLAST = "/data/local/tmp/ballast"
@@ -149,7 +149,7 @@ def lock_lost(rig):
 
 @fault
 def device_full_before_the_push(rig):
-    rig.phone.shell(f"set 2000; {_FILL_DISK}")
+    rig.phone.shell(f"rm -f {HOME}/files/*; set 2000; {_FILL_DISK}")
     try:
         with new_file(rig, 8) as model:
             rig.record("cat", model, ends=(3, "No space left", "may be deleted"))

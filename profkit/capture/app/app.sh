@@ -99,6 +99,8 @@ finish_sampler() {
 # Only the app's lines, and the system's about it: a run may be published.
 keep_log() {
   app=$(cat "$pk_dir/app-pid" 2>/dev/null) || app=none
-  grep -asE "^[^ ]+ [^ ]+ +$app | F DEBUG |Process $app |$pk_package" "$pk_dir/logcat" \
+  # A tombstone is logged by a process of its own, and another app may have crashed too.
+  set -- $(grep -as -m 1 -oE "[0-9]+ +[0-9]+ F DEBUG *: pid: $app," "$pk_dir/logcat")
+  grep -asE "^[^ ]+ [^ ]+ +($app|${1:-none}) |Process $app |$pk_package" "$pk_dir/logcat" \
     >"$pk_out/results/logcat.txt"
 }

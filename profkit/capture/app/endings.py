@@ -4,7 +4,7 @@ import re
 
 from profkit.runs.manifest import Cause, Ending
 
-_NOT_STARTED = 1  # As `app.sh` exits.
+_NOT_STARTED, NO_RESULT = 1, 2  # As `app.sh` exits.
 _MOST_LINES, _LONGEST_LINE = 15, 300
 _PREFIX = re.compile(r"^\S+ \S+ +\d+ +\d+ ")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

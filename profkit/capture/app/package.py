@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from shlex import join, quote
 
@@ -15,6 +16,7 @@ from profkit.runs.manifest import PushedFile
 
 _PATIENCE = 600.0  # For compiling an app, and for copying a large model.
 _LAUNCHER = ("-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER")
+_INSTALL = "pm install -r -d -t"  # Replace, even by an older or test-only build.
 _INSTALL_ADVICE = {
     "UPDATE_INCOMPATIBLE": "The installed copy has another signature; `adb uninstall` it first.",
     "NO_MATCHING_ABIS": "Build its native libraries for this device's ABI.",
@@ -49,8 +51,13 @@ class Package:
         if (installed := self._installed()).get(wanted.sha256) is None:
             (wanted,) = push_files(self._device, {wanted.device: apk}, progress, may_link=False)
             progress.step(f"Installing {apk.name}")
-            # Replace, even by an older or test-only build, and grant the permissions.
-            output = self._device.shell(f"pm install -r -d -t -g {wanted.device} 2>&1", _PATIENCE)
+            output = self._device.shell(f"{_INSTALL} -g {wanted.device} 2>&1", _PATIENCE)
+            if "INSTALL_GRANT_RUNTIME_PERMISSIONS" in output.stdout:  # As on Xiaomi's phones.
+                progress.note(
+                    f"{self._device.serial} does not let adb grant permissions; if the app needs "
+                    'one, turn on "USB debugging (Security settings)"'
+                )
+                output = self._device.shell(f"{_INSTALL} {wanted.device} 2>&1", _PATIENCE)
             if "Success" not in output.stdout:
                 raise self._refusal(apk, output.stdout.strip())
             installed = self._installed()
@@ -80,22 +87,36 @@ class Package:
 
     def check_access(self, *, files: bool, sampling: bool) -> None:
         """To the app's own files, and to sample its process."""
-        if not (files or sampling):
+        if not (files or sampling) or not (run_as := self.debugging_refusal):
             return
-        if (run_as := self._device.shell(f"run-as {self.name} true")).status == 0:
-            return
-        if sampling and (refusal := self._profiling_refusal()):
+        if files:
+            raise DeviceError(
+                f"{self.name} is not debuggable, so its own files are out of reach. Add "
+                'android:debuggable="true" to <application> in its manifest and build it as '
+                "before, since a debug build's native code is not optimized. An app of your own "
+                f"can use --push, and --until or a --result under /sdcard/Android/data/{self.name}."
+                f"\n  {run_as}"
+            )
+        if refusal := self.profiling_refusal():
             raise DeviceError(
                 f"{self.name} is neither debuggable nor profileable, so Android lets no profiler "
                 'in. Add <profileable android:shell="true"/> to its manifest, install a debug '
-                f"build, or only time it with `--profiler none`.\n  {run_as.complaint}\n  {refusal}"
+                f"build, or only time it with `--profiler none`.\n  {run_as}\n  {refusal}"
             )
-        if files:
-            raise DeviceError(
-                f"{self.name} is not debuggable, so its own files are out of reach. Install a "
-                "debug build, or use --push, and --until or a --result under "
-                f"/sdcard/Android/data/{self.name}.\n  {run_as.complaint}"
-            )
+
+    @cached_property
+    def debugging_refusal(self) -> str:
+        """Empty if there is none."""
+        output = self._device.shell(f"run-as {self.name} true")
+        return output.complaint if output.status else ""
+
+    def profiling_refusal(self) -> str:
+        """Empty if there is none. With nothing to record, a simpleperf that is let in ends."""
+        script = f'[ "$(id -u)" = 0 ] || simpleperf_app_runner {self.name} record'
+        output = self._device.shell(script)
+        # It "isn't" on Android 10 and 11, and later "is neither debuggable nor".
+        refused = output.status == 127 or "profileable from shell" in output.stderr
+        return output.complaint if refused else ""
 
     def place(self, files: Mapping[str, str]) -> None:
         """Copies from the shell's paths to the app's. What was there is back when the lock ends."""
@@ -113,13 +134,6 @@ class Package:
         paths = re.findall(r"^package:(.+)", self._device.shell(f"pm path {self.name}").stdout)
         hashes = (self._device.shell(f"sha256sum {quote(path)}", _PATIENCE) for path in paths)
         return {output.stdout[:64]: path for output, path in zip(hashes, paths, strict=True)}
-
-    def _profiling_refusal(self) -> str:
-        """Empty if there is none. With nothing to record, a simpleperf that is let in ends."""
-        script = f'[ "$(id -u)" = 0 ] || simpleperf_app_runner {self.name} record'
-        output = self._device.shell(script)
-        refused = output.status == 127 or "nor profileable" in output.stderr
-        return output.complaint if refused else ""
 
     def _refusal(self, apk: Path, answer: str) -> DeviceError:
         reason = (

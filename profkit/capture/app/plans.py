@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from profkit.capture.app import delegate_log
 from profkit.capture.app.extras import Extra, parse_extras
 from profkit.capture.options import App
 from profkit.errors import InputError
@@ -31,6 +32,8 @@ class Plan:
     # A file of the shell's into which the app may write its own profile, and the model for that.
     drop_box: str = ""
     models: list[str] = field(default_factory=list)
+    # Makes metric lines of the log, which then stand in for a result that is out of reach.
+    read_log: Callable[[str], str] | None = None
 
     def place(self, path: Path) -> str:
         """Returns the file's full path on the device. Namesakes are numbered."""
@@ -87,7 +90,7 @@ def _minibench(plan: Plan, files: Sequence[Path], scratch: Path) -> None:
     tokenizers = [file for file in files if file not in models]
     if len(models) != 1 or len(tokenizers) > 1:
         raise InputError("minibench takes one .pte file and, for an LLM, its tokenizer.")
-    plan.push, plan.models = models, [str(models[0])]
+    plan.push, plan.models = [*models, *tokenizers], [str(models[0])]
     plan.extras = [Extra("--es", "model_dir", [plan.work])]
     plan.extras += [Extra("--es", "tokenizer_path", [str(file)]) for file in tokenizers]
     plan.result = "files/benchmark_results.json"
@@ -107,6 +110,7 @@ def _delegate_performance(kind: str, plan: Plan, files: Sequence[Path], scratch:
         plan.place(library)
     plan.extras = [Extra("--esa", "--tflite_settings_files", list(map(str, paths)))]
     plan.result = f"files/delegate_performance_result/{kind}/report.json"
+    plan.read_log = delegate_log.metric_lines if kind == "latency" else None
     # Having given up, the app only logs that, and its process stays.
     plan.until = (
         "benchmark result for |Failed to (load the TFLiteSettings|initialize the|open asset)"

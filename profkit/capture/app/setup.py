@@ -1,5 +1,6 @@
 """Getting an app ready to be launched. Its launches are supervised like those of a program."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,27 +10,34 @@ from pathlib import Path
 from shlex import join, quote
 
 from profkit import runtimes
-from profkit.capture.app.endings import read_ending
+from profkit.capture.app.endings import NO_RESULT, read_ending
 from profkit.capture.app.package import Package, libraries_in
 from profkit.capture.app.plans import Plan, plan_app
 from profkit.capture.device import Device
 from profkit.capture.lock import note_undo
-from profkit.capture.options import RecordOptions
+from profkit.capture.options import Profiler, RecordOptions
+from profkit.capture.perfetto import OLDEST_SDK
 from profkit.capture.setup import Setup, new_folder, prepare, removed_afterwards
 from profkit.capture.staging import Staging, stage
 from profkit.capture.supervisor import Job, Outcome
+from profkit.model.profile import Notice
 from profkit.progress import Progress
-from profkit.runs.folder import STDERR, Run
+from profkit.runs.folder import RESULTS, STDERR, Run
 from profkit.runs.launches import LOGCAT
 from profkit.runs.manifest import Ending
 
 _SEARCHED_LOG_BYTES = 8 << 20
+_LOGGED_METRICS = f"{RESULTS}/logged-metrics.jsonl"
 
 
 @dataclass(kw_only=True)
 class AppSetup(Setup):
     plan: Plan
     libraries: Sequence[str]  # The names of those in its APK, if that was given.
+
+    @property
+    def processes(self) -> list[str]:
+        return [f"{re.escape(self.plan.package)}(:.*)?"]
 
     def job(self, profiled: bool = True) -> tuple[Job, runtimes.Instrumentation]:
         job, extra = super().job(profiled)
@@ -59,7 +67,13 @@ class AppSetup(Setup):
     def ending(self, outcome: Outcome, run: Run, launch: str) -> Ending:
         log = run.text(Path(launch, LOGCAT), _SEARCHED_LOG_BYTES)
         pid = outcome.stages.get("started")
-        return read_ending(outcome.ending(), pid, log, run.text(Path(launch, STDERR)))
+        waited = outcome.ending()
+        if self.plan.read_log and not self.plan.result:
+            lines = self.plan.read_log(log)
+            (run.path / launch / _LOGGED_METRICS).write_text(lines, "utf-8")
+            if not lines:
+                waited.status = waited.status or NO_RESULT
+        return read_ending(waited, pid, log, run.text(Path(launch, STDERR)))
 
 
 @contextmanager
@@ -93,7 +107,7 @@ def set_up_app(
 def _stage(plan: Plan, device: Device, push: Sequence[Path]) -> Staging:
     """The files that the extras name are pushed like those in a program's arguments."""
     texts = [part for extra in plan.extras if extra.flag[3] == "s" for part in extra.parts]
-    staging = stage(["am", *texts], device, plan.work, [*plan.push, *push], [])
+    staging = stage(["am", *texts], device, plan.work, [*plan.push, *push], [], for_app=True)
     moved = dict(zip(texts, staging.command[1:], strict=True))
     extras = (e._replace(parts=[moved.get(part, part) for part in e.parts]) for e in plan.extras)
     staging.command = [word for extra in extras for word in extra.words]
@@ -110,6 +124,8 @@ def _install_and_prepare(
     if not apk:
         package.check_installed()
     setup.staging.command[:0] = ["am", "start", "-n", package.component(plan.activity)]
+    if plan.read_log and not plan.placed and package.debugging_refusal:
+        _do_without_access(setup, package)
     needs_files = bool(plan.placed or _owner(plan))
     package.check_access(files=needs_files, sampling=setup.options.profiler.samples)
 
@@ -127,6 +143,20 @@ def _install_and_prepare(
     for file in setup.pushed:
         file.device = final.get(file.device, file.device)
     setup.pushed += installed
+
+
+def _do_without_access(setup: AppSetup, package: Package) -> None:
+    """For a preset whose project builds it neither debuggable nor profileable."""
+    setup.plan.result, lost = "", "its own verdict"
+    if setup.options.profiler is Profiler.AUTO and package.profiling_refusal():
+        can_trace = setup.device.info.sdk >= OLDEST_SDK
+        profiler = Profiler.PERFETTO if can_trace else Profiler.NONE
+        setup.options, lost = replace(setup.options, profiler=profiler), f"samples or {lost}"
+    message = (
+        f"{package.name} is not debuggable, so its figures come from its log, without {lost}. "
+        'Add android:debuggable="true" to <application> in its manifest.'
+    )
+    setup.notices.append(Notice("not-debuggable", message))
 
 
 def _owner(plan: Plan) -> str:

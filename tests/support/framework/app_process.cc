@@ -157,9 +157,17 @@ string DelegateEntry(const string& name, bool is_target, bool latency) {
     return '"' + name + R"(": {"value": )" + std::to_string(value) +
            R"(, "regression": "N/A", "result": "N/A"})";
   };
-  string metrics = latency
-                       ? metric("inference_latency_average_us", MillisecondsPerInference(3) * 1e3)
-                       : metric("mse(average)", 0) + ", " + metric("ok", 0);
+  string metrics = metric("mse(average)", 0) + ", " + metric("ok", 0);
+  if (latency) {
+    Log(getpid(), "I TfLiteLatencyImpl",
+        "Running latency benchmark with model: mobilenet_v1_1.0_224, settings: %s, args: []",
+        Between(name, "(", ")").c_str());
+    double average = MillisecondsPerInference(3) * 1e3;
+    Log(getpid(), "I tflite",
+        "Inference timings in us: Init: 5811, First inference: 9, Warmup (avg): 8, "
+        "Inference (avg): %g", average);
+    metrics = metric("inference_latency_average_us", average);
+  }
   return R"({"delegate_identifier": ")" + name + R"(", "result": "N/A", "metrics": {)" + metrics +
          R"(}, "is_test_target": )" + (is_target ? "true}" : "false}");
 }
@@ -227,6 +235,7 @@ void WatchApp(int pid) {
   Log(kSystemServer, "I ActivityManager", "Start proc %d:%s/u0a100 for next-top-activity", pid,
       package);
   Log(2222, "I Messenger", "another app's private business");
+  Log(kCrashDump + 1, "F DEBUG", "Abort message: 'a crashed app's private business'");
   int status;
   for (; !waitpid(pid, &status, WNOHANG); usleep(100000)) {
     string state = Read("/proc/" + std::to_string(pid) + "/status");

@@ -1,0 +1,71 @@
+"""Saving the files that a benchmark wrote or changed in its working folder on a phone."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from glob import escape
+from pathlib import Path
+from shlex import quote
+
+from profkit.capture.supervisor import CLAIM
+from profkit.runs.folder import LAUNCHES, RESULTS, Run
+from profkit.runtimes import Launch
+
+WORK = "work"
+LARGEST_REPEATED = 64 << 20  # Of a larger file, a run keeps only the last launch's version.
+
+# A file that one of these flags names is a result, and is read. Any other might only look like one.
+_RESULT_FLAGS = {
+    "benchmark_out": "{}",
+    "etdump_path": "{}",
+    "op_profiling_output_file": "{}",
+    "profiling_output_csv_file": "{}",
+    "p": "{}_*.json",  # ONNX Runtime adds the time.
+}
+
+
+def listing_script(launch: str, work: str) -> str:
+    """The time of a file's last change, unlike that of its contents, survives no `mv` or `cp -p`.
+
+    The claim is the last thing to be written before a launch.
+    """
+    return (
+        f"export TZ=UTC; stat -c 'claimed %z' {quote(launch)}/{CLAIM} && cd {quote(work)} && "
+        "find . -type f -exec stat -c 'changed %z|%s %n' {} + || true"
+    )
+
+
+def written_files(listing: str) -> dict[str, int]:
+    """Their sizes, by their paths in the working folder."""
+    if not (claimed := re.search(r"^claimed (.+)", listing, re.MULTILINE)):
+        return {}
+    files = re.findall(r"^changed (.+?)\|(\d+) \./(.+)$", listing, re.MULTILINE)
+    return {name: int(size) for time, size, name in files if time >= claimed[1]}
+
+
+def places_in_run(run: Run, folder: str, files: Mapping[str, int]) -> dict[str, str]:
+    """For each written file. `folder` is the launch's, which is empty for the first."""
+    work = run.manifest.work_folder
+    launch = Launch(run.manifest.device_command, mentions=lambda text: False, results="")
+    patterns = [
+        pattern.format(escape(posixpath.normpath(posixpath.join(work, value))))
+        for flag, pattern in _RESULT_FLAGS.items()
+        for value in launch.flags(flag)
+    ]
+
+    def place(name: str) -> str:
+        if any(fnmatchcase(f"{work}/{name}", pattern) for pattern in patterns):
+            return posixpath.join(folder, RESULTS, WORK, name)
+        return f"{folder or f'{LAUNCHES}/0'}/{WORK}/{name}"
+
+    return {name: place(name) for name in files}
+
+
+def drop_older_versions(run: Run, saved: Path) -> None:
+    """A cache of weights that each of ten launches rewrites would otherwise fill the disk."""
+    top, _, *name = saved.relative_to(run.path).parts
+    if top == LAUNCHES and name[0] == WORK and saved.stat().st_size > LARGEST_REPEATED:
+        for older in (launch.joinpath(*name) for launch in (run.path / LAUNCHES).iterdir()):
+            if older != saved and older.is_file() and older.stat().st_size > LARGEST_REPEATED:
+                older.unlink()
