@@ -156,7 +156,9 @@ stop_perfetto() {
     wait_for tracer_is_gone 300 || say "untraced 1"
   fi
   cat "$pk_trace" >"$pk_out/trace.pftrace" 2>>"$pk_out/perfetto.log" || say "untraced 1"
-  rm -f "$pk_trace" 2>/dev/null
+  # Where the shell may neither delete nor write it, a trace of nothing replaces it.
+  rm -f "$pk_trace" 2>/dev/null ||
+    echo 'buffers { size_kb: 4 } duration_ms: 1' | perfetto --txt -c - -o "$pk_trace" >/dev/null 2>&1
 }
 
 tracing_is_on() { grep -qs 1 /sys/kernel/tracing/tracing_on /sys/kernel/debug/tracing/tracing_on; }

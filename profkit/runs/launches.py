@@ -58,7 +58,7 @@ def add_launches(profile: Profile, run: Run) -> None:
     if timed := [launch for launch in profile.launches if not launch.profiled]:
         profile.metrics = pooled_metrics(timed)
 
-    threads = _THREADS_FLAG.findall(" ".join(manifest.command))
+    threads = _THREADS_FLAG.findall(" ".join(manifest.device_command or manifest.command))
     profile.setting |= {
         "device": f"{manifest.device.name}, {manifest.device.system}",
         "cores": ",".join(map(str, manifest.cores)) or "all",
@@ -117,6 +117,8 @@ def _about(profile: Profile, manifest: Manifest) -> dict[str, str]:
         conditions.append(f"{readings[0].sensor} at {min(heat):.0f} to {max(heat):.0f} °C")
     if readings and readings[-1].battery_percent is not None:
         conditions.append(f"battery {readings[-1].battery_percent}%")
+    screens = {each.screen_on for each in readings} - {None}
+    conditions += [f"screen {'on' if on else 'off'}" for on in (True, False) if on in screens]
     conditions += sorted(
         {f"{name} governor" for each in readings for name in each.governors.values()}
     )

@@ -12,7 +12,7 @@ from profkit.capture import eviction, transfer, written
 from profkit.capture.options import Profiler, RecordOptions
 from profkit.capture.recording import capture
 from profkit.progress import Progress
-from tests.support.rig import HOME
+from tests.support.rig import HOME, TRACES
 
 # Android's settings, properties and power service, as files in one folder.
 STAND_INS = r"""
@@ -133,6 +133,17 @@ def test_the_phone_is_kept_awake_and_every_setting_is_put_back(android_10):
     assert report.to_dict()["launches"][0]["before"]["screen_on"] is True
     assert android_10.shell(show) == before
     assert android_10.shell("cat /tmp/os/persist.traced.enable.history") == "1\n0\n\n"
+
+
+def test_a_trace_that_cannot_be_deleted_is_emptied(phone):
+    trace = f"{TRACES}/profkit.pftrace"
+    phone.as_root(f"touch {trace}; chown shell {trace}; chmod 555 {TRACES}")
+    try:
+        record("true", profiler="perfetto")
+    finally:
+        found = phone.as_root(f"grep -ac adbd {trace} || true; rm {trace}; chmod 755 {TRACES}")
+
+    assert found == "0\n"
 
 
 def test_a_launch_that_the_phone_slept_through_is_repeated(android_10):
