@@ -86,7 +86,7 @@ def record(
 
     If the benchmark or the device fails after the launch, the error's `run` is what was saved.
     """
-    from profkit.workflow import raise_for_ending, record_run
+    from profkit.workflow import raise_for_ending, raise_for_upload, record_run
 
     if isinstance(command, str):
         raise InputError(f"give the command as a list of words, such as {command.split()!r}.")
@@ -123,6 +123,7 @@ def record(
     viewing = LoadOptions(_paths(symbols), _path(store), source=source, source_map=source_map or {})
     run, report = record_run([os.fspath(word) for word in command], options, viewing, Progress())
     raise_for_ending(run)
+    raise_for_upload([run])
     return report
 
 
@@ -160,7 +161,9 @@ def compare(
 
 def publish(path: StrPath, url: str) -> str:
     """Upload a file or folder under its content hash, as `profkit publish` does; gives its URL."""
-    return remote.publish(Path(path), url)
+    from profkit import workflow
+
+    return workflow.publish(Path(path), url, Progress())
 
 
 def _paths(paths: Iterable[StrPath] | StrPath) -> list[Path]:

@@ -1,7 +1,8 @@
 """Recording from end to end: capture a run, then add its symbols and its page."""
 
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,11 +13,14 @@ from profkit.capture.recording import Subject, capture
 from profkit.dashboard.summary import save_summary
 from profkit.errors import BenchmarkError, DeviceError, InputError
 from profkit.loading import Loaded, LoadOptions, load_inputs
+from profkit.model.secrets import Secrets
 from profkit.progress import Progress
 from profkit.report.report import Report
 from profkit.runs import remote
 from profkit.runs.folder import REPORT, STDERR, Run
 from profkit.runs.manifest import Cause, PushedFile
+from profkit.runs.privacy.cleaning import clean_run
+from profkit.runs.privacy.sharing import cleaned_files
 from profkit.runs.reading import stable_path
 from profkit.runs.remote.storage import file_hash
 from profkit.runs.resolved import save_listings, save_symbols
@@ -55,34 +59,64 @@ def record_runs(
     if options.simpleperf and remote.is_url(options.simpleperf):
         options = replace(options, simpleperf=str(remote.fetch(options.simpleperf, None, progress)))
     runs = capture(subjects, options, libraries, progress, finish_rescued)
-    recorded = [(run, finish_run(run, viewing, progress, pushed_originals(run))) for run in runs]
-    if options.publish and not any(run.manifest.ending.interrupted for run, _ in recorded):
-        for run, loaded in recorded:
-            loaded.url = publish_run(run, options.publish, progress)
+    for run, (words, _) in zip(runs, subjects, strict=True):
+        clean_run(run, Secrets.of(words, options.env))
+    recorded = [(run, _symbolize(run, viewing, progress, pushed_originals(run))) for run in runs]
+    publish_runs(recorded, options.publish, progress)
     return recorded
 
 
-def publish_run(run: Run, base_url: str, progress: Progress) -> str:
-    try:
-        url = remote.publish(run.path, base_url, progress)
-    except InputError as error:
-        kept = f"The run is saved in {run.path}; `profkit publish` can upload it later."
-        raise InputError(f"{error} {kept}", run.path) from error
-    progress.note(f"published {url}")
-    return url
+def publish_runs(
+    recorded: Sequence[tuple[Run, Loaded]], base_url: str | None, progress: Progress
+) -> None:
+    """A failure waits for `raise_for_upload`, so that it cannot hide how the runs ended."""
+    if not base_url or any(run.manifest.ending.interrupted for run, _ in recorded):
+        return
+    for run, loaded in recorded:
+        try:
+            loaded.url = publish(run.path, base_url, progress)
+            progress.note(f"published {loaded.url}")
+        except (InputError, OSError) as error:
+            kept = f"The run is saved in {run.path}; `profkit publish` can upload it later."
+            run.upload_error = f"{error} {kept}"
+
+
+def publish(path: Path, base_url: str, progress: Progress) -> str:
+    """Upload a file or a folder. Of a run that was never cleaned, a clean copy goes."""
+
+    def rewrite(copy: Run) -> None:
+        loaded = load_inputs([copy.path], LoadOptions(source=False), Progress())
+        loaded.listings = loaded.saved_listings  # It shows the source that it did, and no more.
+        _save_views(copy, loaded)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        return remote.publish(
+            path, base_url, progress, lambda x: cleaned_files(x, Path(scratch), rewrite, progress)
+        )
 
 
 def finish_run(
     run: Run, viewing: LoadOptions, progress: Progress, originals: Mapping[str, Path] | None = None
 ) -> Loaded:
-    """Symbolize a run, and save in it what it needs to open anywhere."""
+    """Clean and symbolize a run, and save in it what it needs to open anywhere."""
+    clean_run(run)
+    return _symbolize(run, viewing, progress, originals)
+
+
+def _symbolize(
+    run: Run, viewing: LoadOptions, progress: Progress, originals: Mapping[str, Path] | None
+) -> Loaded:
     loaded = load_inputs([run.path], replace(viewing, filters=Filters()), progress, originals)
     progress.step("Writing the report")
     save_symbols(run, loaded.resolutions)
     save_listings(run, loaded.listings)
+    _save_views(run, loaded)
+    return loaded
+
+
+def _save_views(run: Run, loaded: Loaded) -> None:
     save_summary(run, loaded.analysis)
     run.write(REPORT, Report(loaded).render("html").encode(errors="replace"))
-    return loaded
 
 
 def finish_rescued(run: Run) -> None:
@@ -110,6 +144,12 @@ def raise_for_ending(run: Run) -> None:
         subject = "app" if manifest.launch_mode == "app" else "benchmark"
         log = "".join(f"\n  {line}" for line in manifest.ending.evidence)
         raise BenchmarkError(f"the {subject} {failure}{_advice(run)}. {kept}{log}", run.path)
+
+
+def raise_for_upload(runs: Iterable[Run]) -> None:
+    for run in runs:
+        if run.upload_error:
+            raise InputError(run.upload_error, run.path)
 
 
 def _advice(run: Run) -> str:

@@ -1,6 +1,5 @@
 """Linux perf, for recording this machine."""
 
-import gzip
 import os
 import re
 import shutil
@@ -8,17 +7,20 @@ import subprocess
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from shlex import join
+from typing import IO
 
 from profkit.capture.device import Device
 from profkit.capture.options import CallGraph
 from profkit.capture.perfstream import stream_for_unwinding
 from profkit.capture.sampler import Sampler
-from profkit.errors import DeviceError
+from profkit.errors import DeviceError, InputError
 from profkit.progress import Progress
 from profkit.readers.perfdata.unwound import PERF_SCRIPT_OPTIONS
-from profkit.runs.folder import SAMPLES, UNWOUND_STACKS, Run
+from profkit.runs.folder import SAMPLES, Run
 from profkit.runs.manifest import Sampling
+from profkit.runs.privacy.captures import drop_stack_memory
 
 # perf copies this much stack with every sample. Its default of 8 KiB cuts the stacks of kernels
 # that keep tiles there.
@@ -66,21 +68,27 @@ class Perf(Sampler):
         if not (sampling and sampling.call_graph == CallGraph.DWARF and samples.exists()):
             return
         progress.step("Unwinding stacks")
-        with tempfile.TemporaryFile() as text, samples.open("rb") as file:
-            command = [self.program, "script", "-i", "-", *PERF_SCRIPT_OPTIONS]
-            env, pipe = os.environ | {"DEBUGINFOD_URLS": ""}, subprocess.PIPE
-            # If perf gives up, the stacks are reported as never unwound.
-            with (
-                suppress(BrokenPipeError),
-                subprocess.Popen(
-                    command, stdin=pipe, stdout=text, stderr=subprocess.DEVNULL, env=env
-                ) as script,
-            ):
-                assert script.stdin
-                script.stdin.writelines(stream_for_unwinding(file))
-            text.seek(0)
-            with gzip.open(run.path / UNWOUND_STACKS, "wb", compresslevel=3) as stacks:
-                shutil.copyfileobj(text, stacks)
+        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as text:
+            try:
+                self._unwind(samples, text)
+            finally:
+                text.seek(0)
+                with suppress(InputError):  # The report says what is wrong with the file.
+                    drop_stack_memory(run, text)
+
+    def _unwind(self, samples: Path, text: IO[str]) -> None:
+        command = [self.program, "script", "-i", "-", *PERF_SCRIPT_OPTIONS]
+        env, pipe = os.environ | {"DEBUGINFOD_URLS": ""}, subprocess.PIPE
+        # If perf gives up, the stacks are reported as never unwound.
+        with (
+            samples.open("rb") as file,
+            suppress(BrokenPipeError),
+            subprocess.Popen(
+                command, stdin=pipe, stdout=text, stderr=subprocess.DEVNULL, env=env
+            ) as script,
+        ):
+            assert script.stdin
+            script.stdin.writelines(stream_for_unwinding(file))
 
     def _may_support(self, event: str) -> bool:
         """`perf record` would silently count the clock in place of cycles."""

@@ -11,6 +11,7 @@ from profkit.cli.compare import Judging, judging, show_comparison
 from profkit.cli.groups import option_groups
 from profkit.cli.model import running
 from profkit.cli.options import recording, viewing
+from profkit.cli.publish import upload_failure_last
 from profkit.errors import InputError
 from profkit.microbench.options import RunnerOptions, check_model
 
@@ -64,17 +65,18 @@ def ab(
         finally:
             if not options.output and not any(folder.iterdir()):
                 folder.rmdir()
-    for run, _ in recorded:
-        if run.manifest.ending.failure:
-            show_output(run)
-        raise_for_ending(run)
+    with upload_failure_last([run for run, _ in recorded]):
+        for run, _ in recorded:
+            if run.manifest.ending.failure:
+                show_output(run)
+            raise_for_ending(run)
 
-    first, second = (Side.of(str(run.path), loaded) for run, loaded in recorded)
-    comparison = Comparison([first], second, judge.rules)
-    with destination(folder / PAGE) as file:
-        file.write(comparison.render("html").encode(errors="replace"))
-    say("note", f"the runs are in {folder}, and the page is {folder / PAGE}")
-    show_comparison(comparison, judge, folder / PAGE if judge.format == "html" else None)
+        first, second = (Side.of(str(run.path), loaded) for run, loaded in recorded)
+        comparison = Comparison([first], second, judge.rules)
+        with destination(folder / PAGE) as file:
+            file.write(comparison.render("html").encode(errors="replace"))
+        say("note", f"the runs are in {folder}, and the page is {folder / PAGE}")
+        show_comparison(comparison, judge, folder / PAGE if judge.format == "html" else None)
 
 
 def _command(

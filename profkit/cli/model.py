@@ -9,6 +9,7 @@ from profkit.capture.options import RecordOptions
 from profkit.cli.accuracy import Checking, checking
 from profkit.cli.groups import option_groups
 from profkit.cli.options import Paths, Words, fetched, recording, viewing
+from profkit.cli.publish import upload_failure_last
 from profkit.microbench.options import RunnerOptions, check_model, thread_counts
 
 if TYPE_CHECKING:
@@ -137,13 +138,14 @@ def record_points(
             run, report = bench.record(points[0])
         else:
             sweep = run_sweep(bench, title, points)
-    if count == 1:
-        show_run(run, report)
-        raise_for_ending(run)
-        accurate = not report.accuracy or report.accuracy.passed
-    else:
-        show(f"\n{as_text({}, [sweep.table()], [])}\nChart: {sweep.folder / PAGE}\n")
-        sweep.raise_for_failures()
-        accurate = sweep.is_accurate
-    if not accurate:
-        raise Exit(1)
+    with upload_failure_last([run] if count == 1 else sweep.runs):
+        if count == 1:
+            show_run(run, report)
+            raise_for_ending(run)
+            accurate = not report.accuracy or report.accuracy.passed
+        else:
+            show(f"\n{as_text({}, [sweep.table()], [])}\nChart: {sweep.folder / PAGE}\n")
+            sweep.raise_for_failures()
+            accurate = sweep.is_accurate
+        if not accurate:
+            raise Exit(1)

@@ -7,6 +7,7 @@ import typer
 from profkit.capture.options import App, RecordOptions
 from profkit.cli.groups import option_groups
 from profkit.cli.options import Paths, fetched, recording, viewing
+from profkit.cli.publish import upload_failure_last
 from profkit.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,8 +81,9 @@ def record(
         raise InputError("there is no command to run. Give it after `--`, or an app with --app.")
     with shown_progress() as progress:
         run, report = record_run(command or [], replace(options, app=android_app), view, progress)
-    show_run(run, report)
-    raise_for_ending(run)
+    with upload_failure_last([run]):
+        show_run(run, report)
+        raise_for_ending(run)
 
 
 def show_run(run: "Run", report: "Report") -> None:

@@ -127,6 +127,8 @@ def apply(
 ) -> None:
     """Symbolize a saved run again, and keep the new names and page in it.
 
+    A run that still holds secrets, stack memory or other processes' names loses them.
+
     \b
     Example:
       profkit symbols apply traces/RUN --symbols build/

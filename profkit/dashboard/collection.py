@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote
 
-from profkit.dashboard.summary import Summary, load_summary
+from profkit.dashboard.summary import Summary, load_summary, saved_summary
 from profkit.errors import InputError
 from profkit.progress import Progress
 from profkit.runs import remote
@@ -92,7 +92,11 @@ def _fetch_summaries(url: str, served: Mapping[str, str], progress: Progress) ->
             if path.name == SUMMARY or shown or bare.intersection(path.parents):
                 yield name
 
-    return remote.fetch(url, None, progress, choose), web.rstrip("/")
+    root = remote.fetch(url, None, progress, choose)
+    summaries = (saved_summary(path.parent) for path in root.rglob(SUMMARY))
+    if any(summary and summary.format == 1 for summary in summaries):  # Named anew from run.json.
+        remote.fetch(url, None, progress, lambda all_: [x for x in all_ if x.endswith(MANIFEST)])
+    return root, web.rstrip("/")
 
 
 def _runs_in(root: Path, damaged: list[Damaged]) -> Iterator[tuple[str, list[str]]]:

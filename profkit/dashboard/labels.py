@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 
 from profkit.analysis.analyzed import Analysis
+from profkit.model.secrets import Secrets
 from profkit.runs.manifest import Manifest
 from profkit.runtimes import RUNTIMES, Launch
 
@@ -37,6 +39,18 @@ def labels_of(manifest: Manifest, analysis: Analysis) -> dict[str, str]:
         if pattern.search(labels.get("backend", "")):
             labels.setdefault("processor", processor)
     return {name: value for name, value in labels.items() if value}
+
+
+def relabelled(labels: Mapping[str, str], manifest: Manifest | None) -> dict[str, str]:
+    """The labels of a summary that was saved with its secrets, as they are for a new run."""
+    secrets = Secrets()
+    kept = {name: secrets.label(value) for name, value in labels.items()}
+    if manifest:
+        return kept | {CASE: manifest.labels.get(CASE) or _case(manifest)}
+    if case := labels.get(CASE):  # There is no telling where a value ends.
+        is_safe = "=" not in case and secrets.command_line(case) == case
+        kept[CASE] = case if is_safe else secrets.variable(CASE, case)
+    return kept
 
 
 def _case(manifest: Manifest) -> str:

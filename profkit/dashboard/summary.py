@@ -12,7 +12,8 @@ from pydantic import AwareDatetime, BaseModel, Field
 from profkit.accuracy.saved import load_check
 from profkit.analysis.analyzed import Analysis
 from profkit.comparison.series import LARGEST, launch_metrics
-from profkit.dashboard.labels import labels_of
+from profkit.dashboard.labels import labels_of, relabelled
+from profkit.errors import InputError
 from profkit.loading import LoadOptions, load_inputs
 from profkit.progress import Progress
 from profkit.runs.folder import SUMMARY, Run
@@ -31,7 +32,7 @@ class Figure(BaseModel):
 
 
 class Summary(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # In format 1, nothing is withheld from the labels.
     labels: dict[str, str]
     serial: str
     recorded: AwareDatetime
@@ -73,12 +74,25 @@ def save_summary(run: Run, analysis: Analysis) -> None:
 
 def load_summary(folder: Path) -> Summary:
     """A run whose summary is missing, damaged or of another version is read whole."""
+    if (summary := saved_summary(folder)) is None:
+        loaded = load_inputs([folder], LoadOptions(source=False), Progress())
+        return summarize(loaded.runs[0], loaded.analysis)
+    if summary.format == 1:
+        run = None
+        with suppress(InputError):
+            run = Run.open(folder)
+        summary.labels = relabelled(summary.labels, run.manifest if run else None)
+        if run and summary.failure:
+            summary.failure = _failure(run) or summary.failure
+    return summary
+
+
+def saved_summary(folder: Path) -> Summary | None:
     if (path := folder / SUMMARY).is_file() and not path.is_symlink():
         with suppress(OSError, ValueError, RecursionError), path.open("rb") as file:
             if (size := path.stat().st_size) <= MAX_SUMMARY_BYTES:
                 return Summary.model_validate(json.loads(file.read(size)))
-    loaded = load_inputs([folder], LoadOptions(source=False), Progress())
-    return summarize(loaded.runs[0], loaded.analysis)
+    return None
 
 
 def _failure(run: Run) -> str:

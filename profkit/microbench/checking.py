@@ -22,10 +22,12 @@ from profkit.errors import BenchmarkError, DeviceError, InputError, ProfkitError
 from profkit.loading import Loaded, LoadOptions
 from profkit.microbench.references import Eager, Model, Reference
 from profkit.microbench.tools import failing_as
+from profkit.model.secrets import Secrets
 from profkit.progress import Progress
 from profkit.runs import remote
 from profkit.runs.folder import STDERR, Run
-from profkit.workflow import finish_rescued, finish_run, publish_run, pushed_originals, record_runs
+from profkit.runs.privacy.cleaning import clean_run
+from profkit.workflow import finish_rescued, finish_run, publish_runs, pushed_originals, record_runs
 
 # The runner is known by its content, since one that is built elsewhere may have any name.
 _RUNNER_MARK = "usage: profkit_executorch"
@@ -60,16 +62,19 @@ def record_checked(
     if check is None:
         return record_runs(subjects, options, view, progress)
     publish = options.publish and remote.check_destination(options.publish)
+    subjects = [(remote.fetch_arguments(words, progress), output) for words, output in subjects]
     recorded = record_runs(subjects, replace(options, publish=None), view, progress)
     runs = [run for run, _ in recorded]
-    if any(run.manifest.ending.interrupted for run in runs):
-        return recorded
-    if all(run.manifest.complete and not run.manifest.ending.failure for run in runs):
+    endings = [run.manifest.ending for run in runs]
+    if all(run.manifest.complete for run in runs) and not any(
+        ending.failure or ending.interrupted for ending in endings
+    ):
+        # Not the manifests' commands, from which values are withheld.
+        commands = [words for words, _ in subjects]
         with tempfile.TemporaryDirectory() as scratch:
-            _Checker(check, options, view, Path(scratch), progress).check(runs)
+            _Checker(check, options, view, Path(scratch), progress).check(runs, commands)
         recorded = [(run, finish_run(run, view, progress, pushed_originals(run))) for run in runs]
-    for run, loaded in recorded if publish else ():
-        loaded.url = publish_run(run, str(publish), progress)
+    publish_runs(recorded, publish, progress)
     return recorded
 
 
@@ -94,12 +99,12 @@ class _Checker:
             cool_timeout=0,
         )
 
-    def check(self, runs: Sequence[Run]) -> None:
+    def check(self, runs: Sequence[Run], commands: Sequence[Sequence[str]]) -> None:
         reference = self._check.reference
-        for run in runs:
+        for run, command in zip(runs, commands, strict=True):
             try:
-                outputs = self._launch(run.manifest.command, run.path.name)
-                accuracy = self._judge(reference, outputs, run.manifest.command)
+                outputs = self._launch(command, run.path.name)
+                accuracy = self._judge(reference, outputs, command)
             except ProfkitError as error:
                 kept = f"What was captured is in {run.path}."
                 raise type(error)(f"cannot check the accuracy: {error} {kept}", run.path) from error
@@ -130,6 +135,7 @@ class _Checker:
         )
         if run.manifest.ending.interrupted:
             raise KeyboardInterrupt
+        clean_run(run, Secrets.of(command, self._options.env))  # Its last words may be quoted.
         if run.manifest.device_error:
             raise DeviceError(run.manifest.device_error)
         if failure := run.manifest.ending.failure:

@@ -17,7 +17,7 @@ from profkit.output.document import document
 from profkit.output.tables import Table
 from profkit.output.units import quantity
 from profkit.report.report import Report
-from profkit.runs.folder import STDERR, is_run
+from profkit.runs.folder import STDERR, Run, is_run
 from profkit.workflow import raise_for_ending
 
 DATA, PAGE = "sweep.json", "sweep.html"
@@ -48,6 +48,7 @@ class Sweep:
     axes: list[str]  # The settings that vary.
     planned: int
     results: list[Result] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
 
     def save(self) -> None:
         data = {
@@ -122,7 +123,7 @@ def run_sweep(bench: Bench, title: str, points: Sequence[Point]) -> Sweep:
             name = " ".join(_described(axis, own[axis]) for axis in axes)
             bench.progress.note(f"run {number} of {len(points)}: {name}")
             run = re.sub(r"[^\w.]+", "-", f"{number:02} {name}", flags=re.ASCII)[:80]
-            sweep.results.append(_measure(bench, point, folder, Result(run, own, point.note)))
+            sweep.results.append(_measure(bench, point, sweep, Result(run, own, point.note)))
     finally:
         if sweep.results:
             sweep.save()
@@ -137,11 +138,12 @@ def _described(setting: str, value: str | int) -> str:
     return f"{value} thread{'s' * (value != 1)}" if setting == "threads" else str(value)
 
 
-def _measure(bench: Bench, point: Point, folder: Path, result: Result) -> Result:
+def _measure(bench: Bench, point: Point, sweep: Sweep, result: Result) -> Result:
     try:
-        run, report = bench.record(point, folder / result.run)
+        run, report = bench.record(point, sweep.folder / result.run)
     except BenchmarkError as error:  # In the launch that checks its accuracy.
         return replace(result, error=str(error))
+    sweep.runs.append(run)
     try:
         raise_for_ending(run)
     except BenchmarkError:

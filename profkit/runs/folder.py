@@ -3,7 +3,8 @@
 import json
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -21,7 +22,7 @@ REPORT = "report.html"
 SUMMARY = "run-summary.json"
 SYMBOLS = "symbols.json.gz"
 LISTINGS = "listings.json.gz"
-UNWOUND_STACKS = "perf.stacks.gz"
+UNWOUND_STACKS = "perf.stacks.gz"  # Beside a perf.data that still holds stack memory.
 # `supervise.sh` uses these names too.
 SAMPLES = "perf.data"
 TRACE = "trace.pftrace"
@@ -37,10 +38,11 @@ _OWN_FILES = (
 _MAX_MANIFEST_BYTES = 64 << 20
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     path: Path
-    manifest: Manifest
+    manifest: Manifest  # While it is recorded, this has the secrets that its file never gets.
+    upload_error: str = ""  # Why `--publish` failed.
 
     @staticmethod
     def create(output: Path | None, force: bool, manifest: Manifest) -> "Run":
@@ -67,7 +69,8 @@ class Run:
         return run
 
     @staticmethod
-    def open(path: Path) -> "Run":
+    def open(path: Path, verbatim: bool = False) -> "Run":
+        """Unless `verbatim`, secrets are withheld from a manifest that still holds them."""
         if not is_run(path):
             inside = sorted(str(found.parent) for found in path.glob(f"*/{MANIFEST}"))
             hint = (
@@ -84,7 +87,8 @@ class Run:
                     f"{path} is a run of format {version}, and this profkit reads up to "
                     f"{FORMAT_VERSION}. Upgrade profkit."
                 )
-            return Run(path, Manifest.model_validate(fields))
+            manifest = Manifest.model_validate(fields)
+            return Run(path, manifest if verbatim else manifest.withheld())
         except ValidationError as error:
             first = error.errors()[0]
             reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
@@ -96,16 +100,23 @@ class Run:
 
     def save(self) -> None:
         # Pydantic's own writer refuses the surrogates that stand for a file name's stray bytes.
-        text = json.dumps(self.manifest.model_dump(), indent=2, default=lambda t: t.isoformat())
+        fields = self.manifest.withheld().model_dump()
+        text = json.dumps(fields, indent=2, default=lambda t: t.isoformat())
         self.write(MANIFEST, f"{text}\n".encode())
 
     def write(self, name: str, data: bytes) -> None:
         """Replaces the file in one step, and never writes through a link."""
+        with self.draft(name) as partial:
+            partial.write_bytes(data)
+            partial.replace(self.path / name)
+
+    @contextmanager
+    def draft(self, name: str) -> Iterator[Path]:
+        """Where to write a file before it is moved into place. If it is not, it is deleted."""
         partial = self.path / f".{name}.partial"
         partial.unlink(missing_ok=True)
         try:
-            partial.write_bytes(data)
-            partial.replace(self.path / name)
+            yield partial
         finally:
             partial.unlink(missing_ok=True)
 
@@ -142,11 +153,16 @@ def is_run(path: Path) -> bool:
     return (path / MANIFEST).is_file()
 
 
+def is_own_run(path: Path) -> bool:
+    """Other programs write a `run.json` too."""
+    return is_run(path) and b'"profkit":' in (path / MANIFEST).read_bytes()
+
+
 def check_output(output: Path | None, force: bool) -> None:
     """Even --force replaces only a run, so that a slip such as `-o .` deletes nothing."""
     if output is None or not output.exists():
         return
-    if is_run(output) and b'"profkit":' in (output / MANIFEST).read_bytes():
+    if is_own_run(output):
         if not force:
             raise InputError(f"{output} already holds a run. Add --force to replace it.")
     elif not output.is_dir() or any(output.iterdir()):

@@ -3,13 +3,15 @@
 from datetime import UTC, datetime
 from enum import StrEnum
 from itertools import groupby
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
 from profkit import __version__
 from profkit.model.conditions import Conditions
 from profkit.model.disturbance import Disturbance
+from profkit.model.secrets import Secrets
+from profkit.runs.masks import Mask, masked_text, masks_for
 
 FORMAT_VERSION = 1
 
@@ -149,6 +151,7 @@ class Manifest(BaseModel):
     format: int = FORMAT_VERSION
     profkit: str = __version__
     complete: bool = False  # Everything that was captured is in the folder.
+    cleaned: bool = False  # Its files are rid of what `runs.privacy` takes out.
     recorded: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     git_commit: str = ""
     committed: datetime | None = None
@@ -177,3 +180,21 @@ class Manifest(BaseModel):
     def warn(self, code: str, message: str) -> None:
         if (warning := Warned(code=code, message=message)) not in self.warnings:
             self.warnings.append(warning)
+
+    def withheld(self, secrets: Secrets | None = None, masks: list[Mask] | None = None) -> Self:
+        """A copy that is fit to store or show. `secrets` learns what was taken out."""
+        secrets, copy = secrets or Secrets(), self.model_copy(deep=True)
+        copy.env = {name: secrets.variable(name, value) for name, value in self.env.items()}
+        copy.command = secrets.command(self.command)
+        copy.device_command = secrets.command(self.device_command)
+        copy.labels = {name: secrets.label(value) for name, value in self.labels.items()}
+
+        masks = masks or masks_for(secrets)
+        # Our own messages are made of ordinary words, and a benchmark's log lines are not.
+        sure = [mask for mask in masks if not mask.ordinary]
+        copy.device_error = masked_text(self.device_error, sure)
+        for warning in copy.warnings:
+            warning.message = masked_text(warning.message, sure)
+        for ending in (copy.ending, *(launch.ending for launch in copy.launches)):
+            ending.evidence = [masked_text(line, masks) for line in ending.evidence]
+        return copy

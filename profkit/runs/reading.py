@@ -3,7 +3,8 @@
 import gzip
 import re
 import shlex
-from collections.abc import Iterator
+import tempfile
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
@@ -13,11 +14,14 @@ from profkit.inputs import read_file
 from profkit.model.columns import NONE
 from profkit.model.merge import merge
 from profkit.model.profile import Profile
-from profkit.model.timeline import Role
-from profkit.readers import perfdata
+from profkit.model.timeline import Thread
+from profkit.readers import perfdata, perfetto
 from profkit.runs.folder import SAMPLES, STDERR, STDOUT, TRACE, UNWOUND_STACKS, Run
 from profkit.runs.launches import LOGCAT, add_launches, read_results
 from profkit.runs.manifest import Manifest
+from profkit.runs.privacy.captures import narrow_trace
+
+OTHER_PROCESSES = Thread(NONE, NONE, "other processes")
 
 # An app's code, in a folder that is named anew at each install, and its data.
 _APP_FOLDER = re.compile(r"^/data/(app/(~~[^/]+/)?|data/|user/\d+/)[^/]+/")
@@ -30,15 +34,15 @@ def read_run(run: Run) -> Profile:
     _warn_of_ending(summary, manifest)
     for warning in manifest.warnings:
         summary.warn(warning.code, warning.message)
-    profile = merge([summary, *_captures(run, summary), *read_results(run)])
+    captures = _captures(run, summary)
+    profile = merge([summary, *captures, *read_results(run)])
     profile.about = summary.about
 
-    if manifest.pid is not None:
-        if manifest.launch_mode == "shell":
-            # It execs setsid on Linux, perhaps taskset, a shell, and then the benchmark.
-            execs = (not manifest.device.android) + bool(manifest.cores) + 2
-            _drop_launcher(profile, manifest.pid, execs)
-        _drop_strangers(profile, manifest.pid)
+    if manifest.pid is not None and manifest.launch_mode == "shell":
+        # It execs setsid on Linux, perhaps taskset, a shell, and then the benchmark.
+        execs = (not manifest.device.android) + bool(manifest.cores) + 2
+        _drop_launcher(profile, manifest.pid, execs)
+    _merge_strangers(profile)
     for binary in profile.binaries():
         binary.path = stable_path(manifest, binary.path)
     _warn_of_silent_sources(profile, run)
@@ -56,19 +60,33 @@ def stable_path(manifest: Manifest, path: str) -> str:
     return path.removeprefix(f"{manifest.work_folder}/") if manifest.work_folder else path
 
 
-def _captures(run: Run, summary: Profile) -> Iterator[Profile]:
+def _captures(run: Run, summary: Profile) -> list[Profile]:
+    captures: list[Profile] = []
+
     def read_samples(file: BinaryIO) -> Profile:
         if (stacks := run.file(UNWOUND_STACKS)) is None:
             return perfdata.read(file)
         with gzip.open(stacks, "rt", encoding="utf-8", errors="replace") as lines:
             return perfdata.read(file, lines)
 
-    for name, format in ((SAMPLES, perfdata.FORMAT._replace(read=read_samples)), (TRACE, None)):
+    def read_trace(file: BinaryIO) -> Profile:
+        if run.manifest.cleaned:
+            return perfetto.FORMAT.read(file)
+        with tempfile.TemporaryFile() as narrowed:
+            narrow_trace(file, narrowed, run.manifest, next(iter(captures), Profile()), summary)
+            narrowed.seek(0)
+            return perfetto.FORMAT.read(narrowed)
+
+    for name, format in (
+        (SAMPLES, perfdata.FORMAT._replace(read=read_samples)),
+        (TRACE, perfetto.FORMAT._replace(read=read_trace)),
+    ):
         if path := run.file(name):
             try:
-                yield read_file(path, format)
+                captures.append(read_file(path, format))
             except InputError as error:
                 summary.warn("damaged-file", str(error))
+    return captures
 
 
 def _drop_launcher(profile: Profile, pid: int, execs: int) -> None:
@@ -85,17 +103,20 @@ def _drop_launcher(profile: Profile, pid: int, execs: int) -> None:
     ]
 
 
-def _drop_strangers(profile: Profile, pid: int) -> None:
-    """What other processes wrote into the trace."""
-    pids = np.array([*(thread.pid for thread in profile.threads), NONE])
-    family = {pid, *(int(p) for event in profile.events for p in np.unique(pids[event.thread]))}
-    while born := {child for child, parent in profile.parents.items() if parent in family} - family:
-        family |= born
-    # A result file's spans are the benchmark's whatever pid they carry; only a trace has strangers.
-    from_trace = np.array([label.role is Role.UNKNOWN for label in profile.labels], np.bool_)
-    own = np.isin(pids, [*family, NONE])[profile.spans.thread] | ~from_trace[profile.spans.label]
-    profile.spans = profile.spans.take(own)
-    profile.counters = [each for each in profile.counters if each.pid in (NONE, *family)]
+def _merge_strangers(profile: Profile) -> None:
+    """The trace has nothing left of another process's thread but its id, and when it ran."""
+    known = np.array([t.pid != NONE or bool(t.name) for t in profile.threads] + [True])
+    for column in (profile.spans.thread, *(event.thread for event in profile.events)):
+        known[column] = True
+    if known.all():
+        return
+    threads = [thread for thread, own in zip(profile.threads, known, strict=False) if own]
+    number = np.where(known, np.cumsum(known) - 1, len(threads)).astype(np.int32)
+    number[NONE] = NONE
+    profile.threads = [*threads, OTHER_PROCESSES]
+    profile.events = [replace(event, thread=number[event.thread]) for event in profile.events]
+    profile.spans = replace(profile.spans, thread=number[profile.spans.thread])
+    profile.schedule = replace(profile.schedule, thread=number[profile.schedule.thread])
 
 
 def _about(manifest: Manifest) -> dict[str, str]:

@@ -31,7 +31,7 @@ from profkit.readers.perfdata.unwound import read_unwound
 
 def read(file: BinaryIO, unwound: Iterable[str] = ()) -> Profile:
     """`unwound` is what `perf script` printed for this file; see the module of that name."""
-    decoder, sideband = _scan(file)
+    decoder, sideband = scan(file)
     header, features = sideband.header, sideband.features
     raw = decoder.samples()
     by_time = header.by_linux_perf and all(Field.TIME in a.trailing_fields() for a in header.attrs)
@@ -64,7 +64,7 @@ def read(file: BinaryIO, unwound: Iterable[str] = ()) -> Profile:
     return profile
 
 
-def _scan(file: BinaryIO) -> tuple[SampleDecoder, Sideband]:
+def scan(file: BinaryIO) -> tuple[SampleDecoder, Sideband]:
     header = read_header(file)
     features = Features()
     for number, data in header.features.items():

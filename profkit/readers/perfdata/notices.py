@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 from profkit.model.profile import Notice, Profile
+from profkit.model.secrets import Secrets
 from profkit.readers.perfdata.attrs import Field
 from profkit.readers.perfdata.features import Features
 from profkit.readers.perfdata.records import Record
@@ -20,7 +21,7 @@ def describe(features: Features) -> dict[str, str]:
         "Device": " ".join(maker_and_model).strip() or features.hostname,
         "System": ", ".join(filter(None, [android and f"Android {android}", features.arch])),
         "Recorded": "",
-        "Profiler": " ".join(features.command),
+        "Profiler": " ".join(Secrets().command(features.command)),
     }
     if re.fullmatch(r"\d{1,10}", seconds):
         facts["Recorded"] = f"{datetime.fromtimestamp(int(seconds), UTC):%Y-%m-%d %H:%M} UTC"

@@ -1,7 +1,7 @@
 """Stacks that `perf script` unwound from the stack bytes in a `--call-graph dwarf` recording.
 
 Linux perf, unlike simpleperf, unwinds only when reporting and needs the binaries to do so. A local
-run therefore keeps the result beside its perf.data:
+recording therefore has it print them at once:
 
     4021  8317.204118305:
                 11d9 main (/home/me/bench)

@@ -21,7 +21,7 @@ def is_web(url: str) -> bool:
 
 def without_secrets(url: str) -> str:
     """For messages and pages: a password or a signed query must not end up in a CI log."""
-    return re.sub(r"(?<=://)[^/]*@", "", url.partition("?")[0] if is_web(url) else url)
+    return re.sub(r"(?<=://)[^/]*@", "", url.partition("?")[0])
 
 
 class Address(NamedTuple):

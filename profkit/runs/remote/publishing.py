@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,22 +11,29 @@ from profkit.errors import InputError
 from profkit.progress import Progress
 from profkit.runs.remote import tree
 from profkit.runs.remote.address import FILE, TREE, is_url, is_web, without_secrets
+from profkit.runs.remote.selection import files_in
 from profkit.runs.remote.storage import explained, file_hash, filesystem, in_parallel
+
+Prepare = Callable[[dict[str, Path]], dict[str, Path]]
+"""Given the file for each published name, gives those to upload in their place."""
 
 _SILENT = Progress()
 
 
-def publish(path: Path, base_url: str, progress: Progress = _SILENT) -> str:
-    """Returns the URL that `fetch` takes. What is already there is not sent again."""
+def publish(
+    path: Path, base_url: str, progress: Progress = _SILENT, prepare: Prepare = dict
+) -> str:
+    """Returns the URL that `fetch` takes. What is already there is not sent again.
+
+    This is the transfer alone. What may hold a run goes through `workflow.publish`.
+    """
     path = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name.
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"cannot publish {path}: there is no such file or folder.")
     base_url = check_destination(base_url)
-    files = _files_in(path, progress) if path.is_dir() else [path]
-    entries = [
-        tree.Entry(file.relative_to(path.parent).as_posix(), file.stat().st_size, file_hash(file))
-        for file in files
-    ]
+    found = files_in(path, progress) if path.is_dir() else [path]
+    files = prepare({file.relative_to(path.parent).as_posix(): file for file in found})
+    entries = [tree.Entry(name, x.stat().st_size, file_hash(x)) for name, x in files.items()]
     if not entries:
         raise InputError(f"cannot publish {path}: it holds no files.")
     for entry in entries:
@@ -39,7 +46,7 @@ def publish(path: Path, base_url: str, progress: Progress = _SILENT) -> str:
         system, parent = filesystem(f"{base_url}/{key}")
 
         def upload(entry: tree.Entry) -> None:
-            _upload(system, path.parent / entry.name, f"{parent}/{entry.name}", entry.size)
+            _upload(system, files[entry.name], f"{parent}/{entry.name}", entry.size)
             progress.advance(entry.size)
 
         progress.step(f"Publishing {path.name}", sum(entry.size for entry in entries))
@@ -60,16 +67,6 @@ def check_destination(base_url: str) -> str:
     with explained("publish to", url):
         filesystem(url)
     return url.rstrip("/")
-
-
-def _files_in(folder: Path, progress: Progress) -> Iterator[Path]:
-    """A link out of the folder is left out: a stranger's run could aim one at a private file."""
-    inside = folder.resolve()
-    for path in sorted(folder.rglob("*")):
-        if path.is_file() and path.resolve().is_relative_to(inside):
-            yield path
-        elif path.is_symlink() or not path.is_dir():
-            progress.note(f"{path} is not a file inside {folder.name}, and is left out")
 
 
 def _upload(system: Any, source: Path, target: str, size: int) -> None:

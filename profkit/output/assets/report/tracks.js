@@ -45,6 +45,7 @@ export function makeTracks() {
     size(ownSlices, b) - size(ownSlices, a);
   const order = [...threads.keys()].sort(busiestFirst);
   const threadTracks = (thread) => {
+    if (threads[thread].tid === NONE) return otherProcesses(thread, ownSlices.get(thread) ?? []);
     const tracks = [
       ownSpans.has(thread) && spanTrack(ownSpans.get(thread)),
       ownSamples.has(thread) && sampleTrack(event, ownSamples.get(thread)),
@@ -70,6 +71,16 @@ export function makeTracks() {
     [...new Set(others.map(({ pid }) => pid))].sort((a, b) => b - a).flatMap(processCounters),
     order.filter((thread) => !isSubject(thread)).map(threadTracks),
   ].flat(2);
+}
+
+/** A run keeps them as one thread, which can be on several cores at once. */
+function otherProcesses(thread, rows) {
+  const cores = [...new Set(Array.from(rows, (row) => schedule.cpu[row]))].sort((a, b) => a - b);
+  const tracks = cores.map((cpu) => ({
+    ...coreTrack(rows.filter((row) => schedule.cpu[row] === cpu)),
+    label: `core ${cpu}`,
+  }));
+  return section(threads[thread].name, tracks);
 }
 
 const section = (label, tracks, thread) =>

@@ -1,0 +1,48 @@
+"""Editing the data of a page that cannot be made again, as a comparison without its baseline."""
+
+import base64
+import html
+import json
+import re
+import zlib
+from typing import Any
+
+from profkit.model.secrets import Secrets
+from profkit.runs.masks import Mask, masked
+
+MAX_PAGE_BYTES = 256 << 20
+
+# As `output.packing` writes it: deflate over the JSON, a zero byte, and the columns.
+_DATA = re.compile(rb'(?<=<script type="text/plain" id="data">)[A-Za-z0-9+/=]++')
+_TITLE = re.compile(rb"(?<=<title>)[^<]*")
+
+
+def cleaned_page(page: bytes, masks: list[Mask]) -> bytes:
+    """A page with nothing to withhold, or that is not profkit's, comes back as it is."""
+    if not (found := _DATA.search(page)):
+        return page
+    try:
+        packed = zlib.decompressobj().decompress(base64.b64decode(found[0]), MAX_PAGE_BYTES)
+        text, _, columns = packed.partition(b"\0")
+        old, new = json.loads(text), json.loads(text)
+        _withhold_commands(new)
+        new = json.loads(masked(json.dumps(new).encode(), masks))
+    except (ValueError, TypeError, AttributeError, zlib.error, RecursionError):
+        return page
+    if new == old:
+        return page
+    head = page[: found.start()]
+    if new.get("title") != old.get("title"):
+        head = _TITLE.sub(lambda _: html.escape(new["title"]).encode(errors="replace"), head, 1)
+    data = zlib.compress(json.dumps(new).encode() + b"\0" + columns)
+    return head + base64.b64encode(data) + page[found.end() :]
+
+
+def _withhold_commands(data: Any) -> None:
+    """A report has pairs of facts about one run, and a comparison about each of its sides."""
+    for facts in [data.get("about", []), *(facts for _, facts in data.get("sides", []))]:
+        for fact in facts:
+            if fact[:1] in (["Command"], ["Profiler"]):
+                fact[1] = Secrets().command_line(fact[1])
+    if "title" in data:
+        data["title"] = Secrets().command_line(data["title"])
