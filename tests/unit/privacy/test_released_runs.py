@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 import re
 import shutil
 
@@ -10,6 +11,8 @@ import pytest
 import profkit as api
 from profkit.dashboard.summary import load_summary
 from profkit.runs import remote
+from profkit.runs.folder import Run
+from profkit.runs.privacy.captures import drop_other_processes, drop_stack_memory
 from profkit.runs.remote import fetch
 from tests.support import secrets, trace_sql
 from tests.support.cli import profkit
@@ -159,3 +162,25 @@ def test_a_cut_file_loses_its_stacks_and_keeps_its_samples(old, tmp_path, size):
     assert after["events"] == before["events"]
     assert {x["code"] for x in after["warnings"]} == {x["code"] for x in before["warnings"]}
     assert leaks(copy) == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "clean"),
+    [("local/perf.data", drop_stack_memory), ("phone/trace.pftrace", drop_other_processes)],
+)
+def test_a_mutated_capture_is_cleaned_or_refused(old, tmp_path, name, clean):
+    original, pick, cleaned = (old / name).read_bytes(), random.Random(1), 0
+    run = Run(tmp_path, Run.open((old / name).parent).manifest)
+    path = tmp_path / (old / name).name
+    for _ in range(40):
+        data = bytearray(original)
+        for _ in range(3):
+            data[pick.randrange(pick.choice([400, len(data)]))] = pick.randrange(256)
+        path.write_bytes(data)
+        try:
+            clean(run)
+            cleaned += path.read_bytes() != data
+        except api.InputError:
+            assert path.read_bytes() == data
+    assert cleaned > 10
+    assert list(tmp_path.iterdir()) == [path]

@@ -9,10 +9,11 @@ import pytest
 import profkit as api
 from profkit.dashboard.summary import load_summary
 from tests.support.cli import profkit
-from tests.support.needs import tool
+from tests.support.needs import REPOSITORY, tool
 from tests.support.secrets import GIVEN, INHERITED, URL, leaks
 
 QUICK = ["-d", "local", "--profiler", "none"]
+MODEL = REPOSITORY / "tests/fuzz/seeds/pte/model.pte"
 
 
 @pytest.fixture(autouse=True)
@@ -90,6 +91,8 @@ def test_a_folder_is_published_without_its_hidden_files_and_keys():
     [
         (["record", "--", "sh", "-c", "kill -SEGV $$"], 4),
         (["record", "--", "true"], 2),
+        (["model", MODEL, "--runner", "/bin/false"], 4),
+        (["model", MODEL, "--runner", "/bin/false", "--threads", "1,2"], 4),
         (["ab", "--launches", "1", "--base", "true", "--new", "false"], 4),
         (["ab", "--launches", "6", "--base", "sh latency 100", "--new", "sh latency 900"], 1),
     ],
