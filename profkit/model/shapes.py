@@ -37,7 +37,7 @@ def is_plain(value: str) -> bool:
 
 def is_token(text: str) -> bool:
     """Whether it looks drawn at random, unlike `MobileNetV3LargeQuantized` or a path."""
-    if not re.fullmatch(TOKEN_CANDIDATE, text):
+    if not re.fullmatch(TOKEN_CANDIDATE, text) or len(set(text)) < 6:
         return False
     flips = len(_CASE_FLIP.findall(text))
     is_scrambled = flips >= 3 and _share_of_words(text) < 0.5

@@ -50,7 +50,7 @@ def test_markers_tell_values_apart_and_never_change_from_release_to_release():
         *("1x128x1024x1024x3xf32", f"/cache/sha256-{SHA}/m.pte", f"build/{SHA}/bench"),
         *(f"{SHA}.pte", f"--sha256={SHA}", f"https://host/m.pte#sha256={SHA}"),
         *(f"s3://team/tree-{SHA}/run", "https://host:8080/a@b", "http://host/a?size=8"),
-        *("/tmp/tmp.aBcDeFgHiJ/out", "https://a:80/x,https://b/y"),
+        *("/tmp/tmp.aBcDeFgHiJ/out", "x" * 99, "https://a:80/x,https://b/y"),
     ],
 )
 def test_an_ordinary_argument_stays(word):
