@@ -250,11 +250,11 @@ def _settle(place: "Replacement", result: "Result", progress: "Progress") -> Pat
 
 def _conclude(result: "Result", folder: Path, is_aside: bool, base_url: str | None) -> None:
     from profkit.cli.console import say, show, shown_progress
-    from profkit.runs.remote import publish
     from profkit.runs.remote.address import without_secrets
     from profkit.runs.suite_files import PAGE
     from profkit.suite.ending import Ending
     from profkit.suite.summary import as_summary
+    from profkit.workflow import publish
 
     show(f"{as_summary(result, markdown=False)}\nReport: {folder / PAGE}\n")
     ending, troubles = Ending.of(result), []

@@ -20,7 +20,7 @@ from profkit.runs.folder import SUMMARY, Run
 
 MAX_SUMMARY_BYTES = 16 << 20
 
-_CAUTIONS = ("throttled", "core-migration", "damaged-file", "missing-capture")
+_CAUTIONS = ("throttled", "disturbed", "core-migration", "damaged-file", "missing-capture")
 
 
 class Figure(BaseModel):

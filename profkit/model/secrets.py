@@ -30,6 +30,10 @@ _ASSIGNMENT = (
     r"""(?P<value>(?:'[^']*+'|"[^"]*+"|\\.|[^\s;&|)'"\\])*+)"""
 )
 _IN_WORD = re.compile(rf"{_ASSIGNMENT}|{_URL}|(?P<token>{TOKEN_CANDIDATE})")
+# A short password has the shape of any setting, so in a flag only its name can give it away.
+_CREDENTIAL_FLAG = re.compile(
+    r"--?([\w-]*[_-])?(pass(word|wd|phrase)?|secret|token|(api|access|secret)[_-]?key|auth)", re.I
+)
 _RUNS_SCRIPT = re.compile(r"-[a-z]{0,4}c")
 _SUBSTITUTION = re.compile(r"""\$\(.*|"?\$\{?[A-Za-z_0-9]\w{0,31}\}?"?""")
 _FILE_SUFFIX = re.compile(r"(\.[a-z]\w{0,7})+(?![\w-])")
@@ -80,6 +84,10 @@ class Secrets:
 
     def _word(self, word: str, previous: str) -> str:
         name, equals, value = word.partition("=")
+        if equals and _CREDENTIAL_FLAG.fullmatch(name):
+            return f"{name}={self.variable(name, value)}"
+        if _CREDENTIAL_FLAG.fullmatch(previous) and not word.startswith("-"):
+            return self.variable(previous, word)
         is_variable = equals and re.fullmatch(_NAME, name) and not is_token(name)
         if is_variable and not (_RUNS_SCRIPT.fullmatch(previous) and " " in word):
             return f"{name}={self.variable(name, value)}"

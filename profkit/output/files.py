@@ -78,11 +78,11 @@ def _owner(path: Path, inputs: Collection[Path], is_report: bool) -> str:
     for inner in [path, *path.parents]:
         folder, name = inner.parent, inner.name.lower()  # macOS and Windows ignore the case.
         if _has_key(folder / "run.json", "complete"):
-            from profkit.runs.folder import _OWN_FILES, REPORT  # It imports pydantic, in 0.2 s.
+            from profkit.runs.folder import OWN_FILES, REPORT  # It imports pydantic, in 0.2 s.
 
             is_own_page = is_report and any(lies_in(each, folder) for each in inputs)
             is_free = name == REPORT and (is_own_page or not inner.exists())
-            return f"the run {folder}" if name in _OWN_FILES and not is_free else ""
+            return f"the run {folder}" if name in OWN_FILES and not is_free else ""
         if name in suite_files.OWN_FILES and _has_key(folder / suite_files.DATA, "git_commit"):
             return f"the suite's result {folder}"
     return ""

@@ -31,7 +31,7 @@ SAMPLER_LOG, PERFETTO_LOG = "sampler.log", "perfetto.log"
 RESULTS = "results"
 LAUNCHES = "launches"
 
-_OWN_FILES = (
+OWN_FILES = (
     *(MANIFEST, REPORT, SUMMARY, SYMBOLS, LISTINGS, UNWOUND_STACKS, SAMPLES, TRACE),
     *(STDOUT, STDERR, SAMPLER_LOG, PERFETTO_LOG, RESULTS, LAUNCHES),
 )
@@ -51,7 +51,7 @@ class Run:
         if output is None:
             output = new_folder(Path(manifest.command[0]).name)
         elif force and is_run(output):
-            for old in (path for path in output.iterdir() if path.name in _OWN_FILES):
+            for old in (path for path in output.iterdir() if path.name in OWN_FILES):
                 shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
         output.mkdir(parents=True, exist_ok=True)
         try:

@@ -59,8 +59,7 @@ class Packets:
     def warn(self, profile: Profile) -> None:
         damage = {"bytes in no whole packet": self._skipped_bytes, "bad packets": self._bad_packets}
         if found := ", ".join(f"{what}: {count:,}" for what, count in damage.items() if count):
-            profile.warn(
-                "damaged-file",
+            profile.warn_of_damage(
                 f"The trace is cut short or damaged ({found}); the rest is shown. "
                 "Copy it again, after perfetto has exited.",
             )
