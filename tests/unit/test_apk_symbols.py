@@ -11,7 +11,7 @@ from profkit.loading import LoadOptions, load_inputs
 from profkit.progress import Progress
 from profkit.report.report import Report
 from profkit.symbols import apk as apks
-from tests.support.cli import profkit as cli
+from tests.support.cli import profkit_process
 from tests.support.elves import address_of, apk, build_id, capture, library
 from tests.support.needs import sample
 from tests.support.programs import ARM32, ARM64, strip
@@ -116,7 +116,7 @@ def test_the_store_takes_an_apk_and_no_temporary_file_stays(
     monkeypatch.setenv("TMPDIR", str(temporary))
     escapes = dict.fromkeys(["lib/../../up.so", "lib/x86/../../../up.so", "/up.so"], unstripped)
 
-    cli("symbols", "add", apk(tmp_path / "app.apk", members | escapes), cwd=tmp_path)
+    profkit_process("symbols", "add", apk(tmp_path / "app.apk", members | escapes), cwd=tmp_path)
 
     stored = tmp_path / "symbols" / build_id(unstripped) / "libkernel.so"
     assert stored.read_bytes() == members[MEMBER].read_bytes()
