@@ -32,7 +32,7 @@ _ASSIGNMENT = (
 _IN_WORD = re.compile(rf"{_ASSIGNMENT}|{_URL}|(?P<token>{TOKEN_CANDIDATE})")
 # A short password has the shape of any setting, so in a flag only its name can give it away.
 _CREDENTIAL_FLAG = re.compile(
-    r"--?([\w-]*[_-])?(pass(word|wd|phrase)?|secret|token|(api|access|secret)[_-]?key|auth)", re.I
+    r"--?([\w-]*[_-])?(pass(word|wd|phrase)|secret|token|(api|access|secret)[_-]?key|auth)", re.I
 )
 _RUNS_SCRIPT = re.compile(r"-[a-z]{0,4}c")
 _SUBSTITUTION = re.compile(r"""\$\(.*|"?\$\{?[A-Za-z_0-9]\w{0,31}\}?"?""")

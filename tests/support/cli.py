@@ -35,6 +35,12 @@ def profkit(*arguments, status=0, cwd=".", env=None, input=""):
     return _checked(subprocess.CompletedProcess(words, code or 0, *printed), status)
 
 
+def invoke(*arguments, status=0):
+    """All that it printed, on both streams."""
+    done = profkit(*arguments, status=status)
+    return done.stdout + done.stderr
+
+
 def profkit_process(*arguments, status=0, **options):
     """For signals, pipes, limits, imports and exit handlers, and for commands run in threads."""
     command = [*COMMAND, *map(str, arguments)]

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.support.in_process import invoke
+from tests.support.cli import invoke
 from tests.support.needs import REPOSITORY
 
 EXAMPLES = REPOSITORY / "examples" / "suites"

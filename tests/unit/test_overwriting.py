@@ -8,8 +8,8 @@ import pytest
 
 import profkit
 from tests.compatibility.interface import CASE, FORMAT_1
+from tests.support.cli import invoke
 from tests.support.elves import capture, library
-from tests.support.in_process import invoke
 
 
 @pytest.fixture(autouse=True)

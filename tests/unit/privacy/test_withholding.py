@@ -81,6 +81,14 @@ def test_a_secret_in_an_argument_is_withheld(word, kept):
     assert stored("env", word) == ["env", kept]
 
 
+@pytest.mark.parametrize("words", [["--password=hunter2"], ["--hf-token", "hunter2"]])
+def test_a_flag_named_after_a_credential_loses_even_a_short_value(words):
+    others = ["--tokenizer=bpe", "--max_token=128", "--pass=fuse"]
+    kept = Secrets().command([*words, *others])
+    assert "hunter2" not in " ".join(kept)
+    assert kept[-3:] == others
+
+
 def test_a_script_keeps_all_but_its_secrets():
     script = "A=x B='y z' N=4 ./bench --k=v; export C=\"q\" i=$n && curl 'http://h/?s=x' -o f"
 

@@ -10,7 +10,7 @@ from junitparser import JUnitXml
 from profkit.suite import summary
 from profkit.suite.gating import Baseline
 from profkit.suite.result import Result
-from tests.support.in_process import invoke
+from tests.support.cli import invoke
 from tests.support.suites import by_model, reporting, run_suite, write_suite
 
 MODELS = {"a": reporting(100), "b": reporting(200)}

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from profkit.suite import running
-from tests.support.in_process import invoke
+from tests.support.cli import invoke
 from tests.support.suites import by_model, reporting, run_suite, write_suite
 
 MODELS = {"a": reporting(100), "b": reporting(200)}

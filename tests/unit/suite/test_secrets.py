@@ -7,7 +7,7 @@ from pathlib import Path
 from profkit.suite import summary
 from profkit.suite.result import Result
 from tests.compatibility.interface import FORMAT_1
-from tests.support.in_process import invoke
+from tests.support.cli import invoke
 from tests.support.suites import by_model, run_suite
 
 # urllib takes the password for a port, and quotes it. So nothing is connected to.

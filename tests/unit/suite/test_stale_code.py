@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import needs, programs
-from tests.support.in_process import invoke
+from tests.support.cli import invoke
 from tests.support.suites import SCRIPTED, by_model, run_suite, write_suite
 
 MAIN = r"""#include <stdio.h>
