@@ -38,7 +38,7 @@ def attached_phone() -> dict:
 
 
 def compiler_for(phone: dict) -> list[object]:
-    from profkit.ndk import find_in_ndk
+    from profkit.tools.ndk import find_in_ndk
 
     if phone["libc"] != "bionic":  # The virtual phone.
         return ["aarch64-linux-gnu-g++"]
@@ -53,7 +53,15 @@ def build_and_record(compiler: list, device: str, *arguments: str) -> None:
     binary = Path("build", "demo", "local" if device == "local" else "phone", "tiny_model")
     binary.parent.mkdir(parents=True, exist_ok=True)
     flags = ["-O2", "-g", "-std=c++17", "-pthread", "-Wl,--build-id"]
-    run(*compiler, *flags, f"-I{REPOSITORY}/profkit/native", SOURCE, "-o", binary, what="the build")
+    run(
+        *compiler,
+        *flags,
+        f"-I{REPOSITORY}/profkit/runtimes",
+        SOURCE,
+        "-o",
+        binary,
+        what="the build",
+    )
     run(*PROFKIT, "record", "-d", device, "--", binary, *arguments, what="recording")
 
 

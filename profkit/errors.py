@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
@@ -15,6 +15,13 @@ class ProfkitError(Exception):
     def __init__(self, message: str, run: Path | None = None) -> None:
         super().__init__(message)
         self.run = run  # The folder of a recording that was saved despite the failure.
+        self.reason = message  # Without where that folder is, for a caller that moves it.
+
+    @classmethod
+    def keeping(cls, run: Path, reason: str, quoted: str = "") -> Self:
+        error = cls(f"{reason} What was captured is in {run}.{quoted}", run)
+        error.reason = reason + quoted
+        return error
 
 
 class InputError(ProfkitError):

@@ -10,6 +10,7 @@ from profkit.accuracy.tensors import Layout, is_raw
 from profkit.accuracy.tolerances import Tolerances
 from profkit.errors import InputError
 from profkit.runs.remote import fetch
+from profkit.runtimes.models import names_runnable_model
 
 
 def compare_outputs(
@@ -27,10 +28,10 @@ def compare_outputs(
     if layout.dtype == "bfloat16":  # It is read as float32.
         tolerances = tolerances.assuming(layout.dtype)
     paths = [fetch(os.fspath(each)) for each in (reference, new)]
-    if any(path.suffix.lower() == ".pte" for path in paths):
+    for suffix in (path.suffix for path in paths if names_runnable_model(path.name)):
         raise InputError(
-            "a .pte is a model, and this compares outputs. To run and compare two models, use "
-            "`profkit model NEW.pte --reference REFERENCE.pte`."
+            f"a {suffix} is a model, and this compares outputs. To run and compare two models, "
+            f"use `profkit model NEW{suffix} --reference REFERENCE{suffix}`."
         )
     described = {p: read_outputs(p, layout) for p in paths if not (p.is_file() and is_raw(p))}
     # A raw file is taken to be like the other side, in whatever the options leave open.

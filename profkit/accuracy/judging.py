@@ -7,8 +7,9 @@ import numpy as np
 
 from profkit.accuracy import figures
 from profkit.accuracy.dataset import Dataset
+from profkit.accuracy.findings import Examples, Output
 from profkit.accuracy.outputs import Outputs, pair_names
-from profkit.accuracy.result import Accuracy, Examples, Output
+from profkit.accuracy.result import Accuracy
 from profkit.accuracy.tensors import Tensor, shape_text
 from profkit.accuracy.tolerances import AT_MOST, Tolerances
 from profkit.errors import InputError

@@ -6,7 +6,7 @@ import numpy as np
 
 from profkit.accuracy.outputs import CHECKED, Outputs
 from profkit.accuracy.result import Accuracy
-from profkit.accuracy.tolerances import OF_LABELS
+from profkit.profile.metric_names import OF_LABELS
 from profkit.runs.folder import Run
 
 _RESULT, _METRICS = CHECKED / "accuracy.json", CHECKED / "metrics.txt"

@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 
-from profkit.accuracy.result import Accuracy, Output
+from profkit.accuracy.findings import Findings, Output
 from profkit.accuracy.tensors import shape_text
 from profkit.accuracy.tolerances import AT_MOST
-from profkit.model.profile import Notice
-from profkit.output.document import document
-from profkit.output.packing import Data
-from profkit.output.tables import Table, as_markdown, as_text, escape_markdown, printable
+from profkit.profile.profile import Notice
+from profkit.render.document import document
+from profkit.render.packing import Data
+from profkit.render.tables import Table, as_markdown, as_text, escape_markdown, printable
 
 _PROBLEMS_NAMED = 10
 _COLUMNS = {
@@ -23,7 +23,7 @@ _COLUMNS = {
 }
 
 
-def sentences(accuracy: Accuracy) -> list[str]:
+def sentences(accuracy: Findings) -> list[str]:
     """What is wrong, or else what was found right; and how the model did by the labels."""
     problems = [f"{o.name}: {problem}." for o in accuracy.outputs for problem in o.problems]
     problems += [f"{problem}." for problem in accuracy.problems]
@@ -43,7 +43,7 @@ def sentences(accuracy: Accuracy) -> list[str]:
     return found
 
 
-def tables(accuracy: Accuracy, title: str = "Outputs") -> list[Table]:
+def tables(accuracy: Findings, title: str = "Outputs") -> list[Table]:
     headings = ["output", "shape", *(f">{heading}" for heading, _ in _COLUMNS.values())]
     rows = list(map(_row, sorted(accuracy.outputs, key=lambda output: output.passed)))
     classes = any(output.top1_agreement is not None for output in accuracy.outputs)
@@ -52,11 +52,11 @@ def tables(accuracy: Accuracy, title: str = "Outputs") -> list[Table]:
     return [Table(title, [*headings, "held to", "result"], rows, note)] if rows else []
 
 
-def notices(accuracy: Accuracy) -> list[Notice]:
+def notices(accuracy: Findings) -> list[Notice]:
     return [Notice(each.code, each.message) for each in accuracy.warnings]
 
 
-def as_summary(accuracy: Accuracy, markdown: bool, warnings: bool = True) -> str:
+def as_summary(accuracy: Findings, markdown: bool, warnings: bool = True) -> str:
     opening = [f"Accuracy: {accuracy.word}", *sentences(accuracy)]
     write = as_markdown if markdown else as_text
     rest = write({}, tables(accuracy), notices(accuracy) if warnings else [])
@@ -67,7 +67,7 @@ def as_summary(accuracy: Accuracy, markdown: bool, warnings: bool = True) -> str
     return "\n\n".join(blocks).rstrip() + "\n"
 
 
-def page_data(accuracy: Accuracy) -> Data:
+def page_data(accuracy: Findings) -> Data:
     """For `lib/verdicts.js`."""
     return {
         "verdict": {"title": "Accuracy", "word": accuracy.word, "sentences": sentences(accuracy)},
@@ -76,7 +76,7 @@ def page_data(accuracy: Accuracy) -> Data:
     }
 
 
-def as_page(accuracy: Accuracy) -> str:
+def as_page(accuracy: Findings) -> str:
     title = f"{accuracy.reference} → {accuracy.new}"
     data = page_data(accuracy) | {"title": title}
     return document(title, "accuracy/main.js", lambda: data, charts=False)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from profkit.errors import InputError
+from profkit.profile.metric_names import OF_LABELS
 
 AT_MOST = ("mse", "max_abs_error", "max_rel_error", "kl_divergence")
 AT_LEAST = ("cosine_similarity", "sqnr_db", "top1_agreement", "top5_agreement")
-OF_LABELS = ("top1_accuracy", "top5_accuracy")
-"""The figures that can be given a limit."""
+"""With OF_LABELS, the measures that can be given a limit."""
 
 PRECISIONS = {
     "fp64": "float64",

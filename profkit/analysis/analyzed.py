@@ -6,9 +6,11 @@ import numpy as np
 
 from profkit.analysis.calltree import CallTree, FunctionTime
 from profkit.analysis.operators import Breakdown, Operator, break_down, samples_in
-from profkit.model.columns import Rows, ids
-from profkit.model.profile import LATENCY, Metric, Profile
-from profkit.model.timeline import Event
+from profkit.analysis.series import Series, launch_metrics, series_of
+from profkit.profile.columns import Rows, ids
+from profkit.profile.metric_names import CASE, LATENCY
+from profkit.profile.profile import Metric, Profile
+from profkit.profile.timeline import Event
 
 
 class Analysis:
@@ -32,8 +34,25 @@ class Analysis:
         metrics = self.profile.metrics
         latencies = self.breakdown.latencies_ns
         if len(latencies) and not any(metric.name == LATENCY for metric in metrics):
-            return [Metric("inference", LATENCY, "ns", tuple(latencies.tolist())), *metrics]
+            return [Metric(CASE, LATENCY, "ns", tuple(latencies.tolist())), *metrics]
         return metrics
+
+    @cached_property
+    def launch_metrics(self) -> list[Metric]:
+        return launch_metrics(self.profile, self.metrics)
+
+    @cached_property
+    def series(self) -> list[Series]:
+        """Those of the metrics that have a value."""
+        return [each for each in series_of(self.launch_metrics) if each.launches]
+
+    def median(self, metric: Metric) -> float | None:
+        """The run's value for one of `metrics`."""
+        return self._medians.get((metric.case, metric.name, metric.unit))
+
+    @cached_property
+    def _medians(self) -> dict[tuple[str, str, str], float]:
+        return {(each.case, each.name, each.unit): each.median for each in self.series}
 
     def functions(self, event: Event) -> list[FunctionTime]:
         if event not in self._functions:

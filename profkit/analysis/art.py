@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from profkit.model.code import CodeKind, Location
-from profkit.model.columns import Ids, Interner, Mask, ids
-from profkit.model.profile import Profile
-from profkit.model.stacks import StackTable
+from profkit.profile.code import CodeKind, Location
+from profkit.profile.columns import Ids, Interner, Mask, ids
+from profkit.profile.profile import Profile
+from profkit.profile.stacks import StackTable
 
 
 def hide_art_frames(profile: Profile) -> None:

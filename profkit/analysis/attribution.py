@@ -13,11 +13,11 @@ import numpy as np
 
 from profkit.analysis.roles import Phases
 from profkit.analysis.spans import running_at
-from profkit.model.code import Location
-from profkit.model.columns import NONE, Ids, Ints, groups, ids
-from profkit.model.profile import Profile
-from profkit.model.timeline import Event, Role, SpanLabel
-from profkit.runtimes import RUNTIMES
+from profkit.profile.code import Location
+from profkit.profile.columns import NONE, Ids, Ints, groups, ids
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Event, Role, SpanLabel
+from profkit.runtimes.registry import KERNELS
 
 _SEARCHED = 1024  # Of a function's name: patterns may take time with the square of its length.
 _SPINNING = re.compile(r"sched_yield|pthread_spin_lock|(?<![a-z])spin_?(wait|loop|until)", re.I)
@@ -53,7 +53,7 @@ def activities(profile: Profile, event: Event) -> Ids:
     """Per sample, an Activity."""
     if event.off_cpu:
         return np.full(len(event), Activity.WAITING, np.int32)
-    spinners = [_SPINNING, *(runtime.spinning for runtime in RUNTIMES if runtime.spinning)]
+    spinners = [_SPINNING, *(kernels.spinning for kernels in KERNELS if kernels.spinning)]
     is_wait = cache(lambda name: bool(_WAITING.search(name)))
     is_spin = cache(lambda name: any(pattern.search(name[:_SEARCHED]) for pattern in spinners))
 
@@ -95,7 +95,7 @@ def _operators_by_symbol(profile: Profile) -> Ids:
 
     @cache
     def type_in(function: str) -> str | None:
-        kinds = (runtime.operator_in(function[:_SEARCHED]) for runtime in RUNTIMES)
+        kinds = (kernels.operator_in(function[:_SEARCHED]) for kernels in KERNELS)
         return next(filter(None, kinds), None)
 
     def label_at(place: Location) -> int:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profkit.model.code import Function
-from profkit.model.columns import NONE, Ids, Interner, Ints, Mask, factorize, ids, sum_by
-from profkit.model.profile import Profile
-from profkit.model.stacks import ROOT
+from profkit.profile.code import Function
+from profkit.profile.columns import NONE, Ids, Interner, Ints, Mask, factorize, ids, sum_by
+from profkit.profile.profile import Profile
+from profkit.profile.stacks import ROOT
 
 
 class Call(NamedTuple):

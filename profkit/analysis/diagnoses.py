@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profkit.model.code import Binary, CodeKind
-from profkit.model.columns import ids, sum_by
-from profkit.model.profile import Profile
-from profkit.model.timeline import Event
+from profkit.profile.code import Binary, CodeKind
+from profkit.profile.columns import ids, sum_by
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Event
 
 FEW_SAMPLES = 100
 _NOTABLE_SHARE = 0.01

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from profkit.errors import InputError
-from profkit.model.code import Frame, Function, Location
-from profkit.model.columns import Ints, Mask
-from profkit.model.profile import Profile
-from profkit.model.stacks import ROOT, StackTable
+from profkit.profile.code import Frame, Function, Location
+from profkit.profile.columns import Ints, Mask
+from profkit.profile.profile import Profile
+from profkit.profile.stacks import ROOT, StackTable
 
 _HIDDEN = Location(None, 0, (Frame(Function("[hidden]")),))
 

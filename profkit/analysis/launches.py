@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from statistics import geometric_mean, median
 
-from profkit.model.profile import LATENCY, Launch, Metric
+from profkit.profile.metric_names import LATENCY
+from profkit.profile.profile import Launch, Metric
 
 
 def timed_launches(launches: Sequence[Launch]) -> list[Launch]:

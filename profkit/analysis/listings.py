@@ -11,10 +11,10 @@ import numpy as np
 from profkit.analysis.analyzed import Analysis
 from profkit.analysis.names import short_name
 from profkit.errors import InputError
-from profkit.model.code import Binary
-from profkit.model.columns import Interner, sum_by
-from profkit.model.listing import Instruction, Listing, SourceFile
-from profkit.model.profile import Profile
+from profkit.profile.code import Binary
+from profkit.profile.columns import Interner, sum_by
+from profkit.profile.listing import Instruction, Listing, SourceFile
+from profkit.profile.profile import Profile
 from profkit.symbols.access import Access
 from profkit.symbols.demangle import demangle
 from profkit.symbols.disassembly import THUMB, can_disassemble, disassemble

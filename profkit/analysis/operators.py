@@ -8,9 +8,9 @@ import numpy as np
 from profkit.analysis.attribution import Activity, activities
 from profkit.analysis.roles import Phases
 from profkit.analysis.spans import enclosing, self_times
-from profkit.model.columns import NONE, Ints, Rows, groups, ids, ints, sum_by
-from profkit.model.profile import OperatorTotals, Profile
-from profkit.model.timeline import SpanLabel
+from profkit.profile.columns import NONE, Ints, Rows, groups, ids, ints, sum_by
+from profkit.profile.profile import OperatorTotals, Profile
+from profkit.profile.timeline import SpanLabel
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from profkit.analysis.spans import running_at
-from profkit.model.columns import NONE, Ids, Ints, Mask, Rows, groups, ids
-from profkit.model.profile import Profile
-from profkit.model.timeline import Role, SpanLabel
-from profkit.runtimes import RUNTIMES
+from profkit.profile.columns import NONE, Ids, Ints, Mask, Rows, groups, ids
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Role, SpanLabel
+from profkit.runtimes.registry import RUNTIMES
 
 _INFERENCE = re.compile(r"(run[ _]?)?inference|invoke|iteration|forward", re.IGNORECASE)
 _WARMUP = re.compile(r"warm[ _-]?up([ _-](inference|iteration|run))?", re.IGNORECASE)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profkit.model.columns import NONE, Ids, Interner, Ints, Rows, groups, ids, ints, sum_by
-from profkit.model.profile import Profile
-from profkit.model.timeline import Spans
+from profkit.profile.columns import NONE, Ids, Interner, Ints, Rows, groups, ids, ints, sum_by
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Spans
 
 
 class SpanTime(NamedTuple):

@@ -17,10 +17,10 @@ from profkit.capture.perfetto import perfetto_complaint
 from profkit.capture.setup import set_up
 from profkit.capture.supervisor import supervise
 from profkit.errors import DeviceError, ProfkitError
-from profkit.ndk import find_ndk
-from profkit.progress import Progress
 from profkit.runs.folder import PERFETTO_LOG
 from profkit.symbols.lines import find_symbolizer
+from profkit.tools.ndk import find_ndk
+from profkit.tools.progress import Progress
 
 _ENOUGH_SPACE_KIB = 500 << 10
 

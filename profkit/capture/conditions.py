@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from profkit.capture.device import Device
-from profkit.model.conditions import Conditions
+from profkit.profile.conditions import Conditions
 
 BATTERY = "battery"
 _CLOCK_JITTER_MS = 50  # The two clocks are read one after the other.

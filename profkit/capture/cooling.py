@@ -5,9 +5,9 @@ import time
 from profkit.capture.conditions import BATTERY, read_conditions
 from profkit.capture.device import Device
 from profkit.capture.options import RecordOptions
-from profkit.model.conditions import Conditions
-from profkit.progress import Progress
+from profkit.profile.conditions import Conditions
 from profkit.runs.manifest import Manifest
+from profkit.tools.progress import Progress
 
 COOL_CPU, COOL_BATTERY = 45.0, 35.0
 POLL_SECONDS = 2.0
@@ -37,7 +37,7 @@ class Cooler:
                 self._coolest = now
                 self._waited_in_vain |= timed_out
             elif not timed_out:
-                self._progress.step(f"Waiting for the device to cool: {warmth}")
+                self._progress.wait(f"Waiting for the device to cool: {warmth}")
                 time.sleep(POLL_SECONDS)
                 now = read_conditions(self._device)
                 if now.temperature is not None and now.temperature <= lowest - 1:

@@ -16,8 +16,8 @@ from profkit.capture.lock import exclusive
 from profkit.capture.supervisor import CLAIM, FINISH_TIMEOUT, Outcome
 from profkit.capture.transfer import pull_launch
 from profkit.errors import DeviceError, ProfkitError
-from profkit.progress import Progress
 from profkit.runs.folder import Run, is_run
+from profkit.tools.progress import Progress
 
 OnRescue = Callable[[Run], None]
 """Given each earlier run that has just got its captures."""
@@ -81,7 +81,7 @@ def collect_leftovers(device: Device, progress: Progress) -> list[Run]:
 
 
 def collect_after_fault(device: Device, progress: Progress) -> None:
-    progress.step("Waiting for the device to come back")
+    progress.wait("Waiting for the device to come back")
     if device.comes_back(RECONNECT_TIMEOUT):
         with suppress(DeviceError), exclusive(device, RECONNECT_TIMEOUT, Progress()):
             collect_leftovers(device, Progress())

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from profkit.ndk import find_ndk
 from profkit.symbols.elf import Elf, is_elf, open_elf
+from profkit.tools.ndk import find_ndk
 
 # A toolchain has stubs of these to link against. Loading one in place of the real one would fail.
 _SYSTEM_LIBRARY = re.compile(

@@ -22,7 +22,7 @@ from profkit.capture.device import (
     last_line,
 )
 from profkit.errors import DeviceError
-from profkit.progress import Progress
+from profkit.tools.progress import Progress
 
 _UNDO_SCRIPT = "undo.sh"
 HEARTBEAT = 5.0
@@ -123,8 +123,9 @@ def _acquire(device: Device, timeout: float, progress: Progress) -> Process:
                 f"{device.serial} is in use by {user}. Try again later, or raise --lock-timeout."
             )
         if not announced:
-            progress.step(f"Waiting for {device.serial}, which is in use by {user}")
+            progress.wait(f"Waiting for {device.serial}, which is in use by {user}")
             announced = True
+        progress.checkpoint()
         time.sleep(0.5)
 
 

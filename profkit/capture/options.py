@@ -5,17 +5,22 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 from profkit.errors import InputError
+from profkit.tools.options import Option, check_ranges
 
 LOCAL = "local"
 DEFAULT_EVENT = "cpu-clock"
-DEFAULT_FREQUENCY = 1000
-DEFAULT_TIMEOUT = 600.0
-DEFAULT_COOL_TIMEOUT = 120.0
-DEFAULT_LOCK_TIMEOUT = 1800.0
-DEFAULT_CLOCK_PERCENT = 50
+DEVICE = Option(
+    "A phone's serial, or `local`. Default: ANDROID_SERIAL, else the only phone.",
+    "SERIAL",
+    ("--device", "-d"),
+)
+
+_in_suites = partial(Option, in_suites=True)
 
 
 class Profiler(StrEnum):
@@ -63,38 +68,78 @@ class App:
 @dataclass(frozen=True)
 class RecordOptions:
     app: App | None = None
-    device: str | None = None  # A serial or LOCAL. None is ANDROID_SERIAL, else the only phone.
-    output: Path | None = None  # The run folder. None is a new one under traces/.
-    force: bool = False
-    push: Sequence[Path] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-    timeout: float = DEFAULT_TIMEOUT  # Seconds; 0 is none.
-    profiler: Profiler = Profiler.AUTO
-    events: Sequence[str] = (DEFAULT_EVENT,)
-    frequency: int = DEFAULT_FREQUENCY
-    call_graph: CallGraph = CallGraph.DWARF
-    perfetto_config: Path | None = None
-    simpleperf: str | None = None  # A host file to push and use, or "ndk".
-    runtime_profiling: bool = True
-    labels: Mapping[str, str] = field(default_factory=dict)  # Saved in the run, for dashboards.
-    publish: str | None = None  # A URL to upload the finished run under.
+    device: Annotated[str | None, DEVICE] = None
+    output: Annotated[
+        Path | None,
+        Option(
+            "The run folder. Default: a new one in traces/.", "DIR", ("--output", "-o"), local=True
+        ),
+    ] = None
+    force: Annotated[bool, Option("Replace the run in --output.")] = False
+    push: Annotated[
+        Sequence[Path], Option("Another file or folder for the working folder.", "PATH")
+    ] = ()
+    env: Annotated[Mapping[str, str], Option("Set a variable for it.", "NAME=VALUE")] = field(
+        default_factory=dict
+    )
+    timeout: Annotated[
+        float,
+        _in_suites("Stop a launch after this long; 0 never does.", "SECONDS", least=0, most=10**6),
+    ] = 600.0
+    profiler: Annotated[
+        Profiler, _in_suites("`auto` is both, or samples alone without perfetto.")
+    ] = Profiler.AUTO
+    events: Annotated[
+        Sequence[str],
+        _in_suites(
+            f"What to sample. Default: {DEFAULT_EVENT}.", "NAME", ("--event", "-e"), commas=True
+        ),
+    ] = (DEFAULT_EVENT,)
+    frequency: Annotated[
+        int, _in_suites("Samples a second, per thread.", "HZ", ("--frequency", "-f"), least=1)
+    ] = 1000
+    call_graph: Annotated[CallGraph, _in_suites("`fp` is cheaper and needs frame pointers.")] = (
+        CallGraph.DWARF
+    )
+    perfetto_config: Annotated[
+        Path | None, Option("A trace config in place of profkit's.", "FILE")
+    ] = None
+    simpleperf: Annotated[
+        str | None, Option("Push this simpleperf and use it.", "FILE|ndk", or_path=True)
+    ] = None
+    runtime_profiling: Annotated[
+        bool, _in_suites("Turn on the operator profiling of a known runtime.")
+    ] = True
+    labels: Annotated[
+        Mapping[str, str],
+        Option("Describe the run, for `profkit dashboard`.", "NAME=VALUE", ("--label",)),
+    ] = field(default_factory=dict)
+    publish: Annotated[
+        str | None, Option("Upload the run here, as `profkit publish` does.", "URL")
+    ] = None
 
-    cores: str | None = None  # "big", "little", "prime", or a list such as "0,4-7".
-    launches: int = 0  # Unprofiled ones, for timing, besides the profiled one.
-    cool_below: float | None = None  # °C. None is a figure that suits the phone's sensor.
-    cool_timeout: float = DEFAULT_COOL_TIMEOUT
-    fixed_performance: bool = False
-    lock_clocks: bool = False
-    clock_percent: int = DEFAULT_CLOCK_PERCENT
-    lock_timeout: float = DEFAULT_LOCK_TIMEOUT  # How long to wait for another run on the device.
+    cores: Annotated[str | None, Option("Run only on these cores.", "big|little|prime|4-7")] = None
+    launches: Annotated[
+        int, _in_suites("Also time this many unprofiled launches of the process.", "N", least=0)
+    ] = 0
+    cool_below: Annotated[
+        float | None,
+        _in_suites("Wait for this temperature before a launch. Default: 45 on a phone.", "CELSIUS"),
+    ] = None
+    cool_timeout: Annotated[
+        float, _in_suites("The longest wait for the device to cool.", "SECONDS", least=0)
+    ] = 120.0
+    fixed_performance: Annotated[bool, _in_suites("Use Android's fixed-performance mode.")] = False
+    lock_clocks: Annotated[bool, _in_suites("Hold the CPU and GPU clocks. Needs root.")] = False
+    clock_percent: Annotated[
+        int, _in_suites("Where to hold the clocks, of their maximum.", "PERCENT", least=1, most=100)
+    ] = 50
+    lock_timeout: Annotated[
+        float, Option("The longest wait for another run on the device to end.", "SECONDS", least=0)
+    ] = 1800.0
 
     def __post_init__(self) -> None:
-        if self.frequency < 1:
-            raise InputError(f"the frequency is {self.frequency}; give 1 or more samples a second.")
-        if not 0 <= self.timeout < 10**6:
-            raise InputError(f"the timeout is {self.timeout}; give seconds, or 0 for none.")
-        if self.launches < 0 or not 0 < self.clock_percent <= 100:
-            raise InputError("launches must be 0 or more, and the clock percent from 1 to 100.")
+        check_ranges(self)
         if self.device == LOCAL and (self.fixed_performance or self.lock_clocks):
             raise InputError(
                 "--fixed-performance and --lock-clocks are for phones, not `-d local`."

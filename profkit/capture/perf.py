@@ -16,11 +16,11 @@ from profkit.capture.options import CallGraph
 from profkit.capture.perfstream import stream_for_unwinding
 from profkit.capture.sampler import Sampler
 from profkit.errors import DeviceError, InputError
-from profkit.progress import Progress
 from profkit.readers.perfdata.unwound import PERF_SCRIPT_OPTIONS
 from profkit.runs.folder import SAMPLES, Run
 from profkit.runs.manifest import Sampling
 from profkit.runs.privacy.captures import drop_stack_memory
+from profkit.tools.progress import Progress
 
 # perf copies this much stack with every sample. Its default of 8 KiB cuts the stacks of kernels
 # that keep tiles there.

@@ -8,10 +8,10 @@ from shlex import join
 from profkit.capture.device import Device, Output
 from profkit.capture.options import DEFAULT_EVENT, CallGraph, RecordOptions
 from profkit.errors import DeviceError, InputError
-from profkit.model.profile import Notice
-from profkit.progress import Progress
+from profkit.profile.profile import Notice
 from profkit.runs.folder import Run
 from profkit.runs.manifest import Sampling
+from profkit.tools.progress import Progress
 
 # Traces and spans are on the boot clock. The kernel refuses it for hardware counters, whose
 # interrupts may not read it; they get the monotonic clock, which the others record an offset to.

@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from shlex import join
 
-from profkit import runtimes
 from profkit.capture.device import Device
 from profkit.capture.hardware import choose_cores
 from profkit.capture.options import CallGraph, Profiler, RecordOptions
@@ -24,11 +23,13 @@ from profkit.capture.supervisor import Job, Outcome
 from profkit.capture.transfer import describe_file, push_files
 from profkit.capture.tuning import restore_perf_hardening
 from profkit.errors import DeviceError, InputError
-from profkit.model.profile import Notice
-from profkit.progress import Progress
+from profkit.profile.profile import Notice
 from profkit.runs.folder import RESULTS, SAMPLES, Run
 from profkit.runs.manifest import Ending, PushedFile, Sampling
+from profkit.runtimes.invocation import MAPS_FILE, Instrumentation, Invocation
+from profkit.runtimes.registry import RUNTIMES, instrument
 from profkit.symbols.finder import Finder
+from profkit.tools.progress import Progress
 
 
 @dataclass
@@ -59,9 +60,9 @@ class Setup:
         program = re.sub(r"[^A-Za-z0-9_/-]", ".", self.staging.command[0])
         return ["/data/local/tmp/.*", "[^/]+/.*", program]
 
-    def job(self, profiled: bool = True) -> tuple[Job, runtimes.Instrumentation]:
+    def job(self, profiled: bool = True) -> tuple[Job, Instrumentation]:
         folder = f"{self.folder}/{secrets.token_hex(3)}"
-        extra = runtimes.Instrumentation("")
+        extra = Instrumentation("")
         if profiled and self.options.runtime_profiling:
             extra = self.instrumentation(f"{folder}/out/{RESULTS}") or extra
         env = {**extra.env, **self.options.env}
@@ -79,23 +80,25 @@ class Setup:
             self.cores,
             sampler,
             self.tracing if profiled else None,
-            runtimes.MAPS_FILE if extra.snapshot_maps and sampler else "",
+            MAPS_FILE if extra.snapshot_maps and sampler else "",
         )
         return job, extra
 
-    def instrumentation(self, results: str) -> runtimes.Instrumentation | None:
-        return runtimes.instrument(self._launch(results))
+    def instrumentation(self, results: str) -> Instrumentation | None:
+        return instrument(self._invocation(results))
 
     def ending(self, outcome: Outcome, run: Run, launch: str) -> Ending:
         """Once the launch's files are in that folder of the run."""
         return outcome.ending()
 
-    def _launch(self, results: str = "") -> runtimes.Launch:
-        return runtimes.Launch(self.command, partial(mentions, self.staging.program), results)
+    def _invocation(self, results: str = "") -> Invocation:
+        return Invocation(self.command, partial(mentions, self.staging.program), results)
 
     def _thread_flags(self) -> list[str]:
-        known = runtimes.RUNTIMES if self.cores else ()
-        return [flag for each in known for flag in each.threads(self._launch(), len(self.cores))]
+        known = RUNTIMES if self.cores else ()
+        return [
+            flag for each in known for flag in each.threads(self._invocation(), len(self.cores))
+        ]
 
 
 @contextmanager

@@ -9,14 +9,14 @@ from shlex import join
 from profkit.capture.device import Device
 from profkit.capture.sampler import Sampler
 from profkit.errors import DeviceError, InputError
-from profkit.ndk import find_in_ndk
-from profkit.progress import Progress
 from profkit.readers.perfdata.attrs import HARDWARE_EVENTS
 from profkit.readers.perfdata.notices import cut_stacks
 from profkit.runs.folder import SAMPLER_LOG, Run
 from profkit.runs.manifest import Sampling
 from profkit.symbols.elf import Elf, is_elf, open_elf
 from profkit.symbols.finder import Finder
+from profkit.tools.ndk import find_in_ndk
+from profkit.tools.progress import Progress
 
 _NDK_FOLDERS = {"arm64-v8a": "arm64", "armeabi-v7a": "arm"}
 

@@ -13,10 +13,10 @@ from profkit.capture.lock import Lock
 from profkit.capture.perfetto import Tracing
 from profkit.capture.usage import parse_usage
 from profkit.errors import DeviceError
-from profkit.model.disturbance import Disturbance
-from profkit.progress import Progress
+from profkit.profile.disturbance import Disturbance
 from profkit.runs.folder import RESULTS, SAMPLER_LOG
 from profkit.runs.manifest import Ending
+from profkit.tools.progress import Progress
 
 HEARTBEAT = 1.0
 HOST_PATIENCE = 20  # Seconds without a heartbeat after which the device stops the benchmark.
@@ -95,7 +95,7 @@ def supervise(device: Device, lock: Lock, job: Job, progress: Progress) -> Outco
     """
     if job.title:
         progress.step(job.title)
-        progress = Progress()
+        progress = progress.quiet()
     _install(device, job)
     outcome = Outcome(len(device.info.cores))
     process = device.start(f"exec sh {quote(job.folder)}/supervise.sh {quote(job.folder)}")
@@ -160,6 +160,7 @@ class _Follower:
         self._progress.step("Starting the profilers" if self._job.sampler else "Starting")
         while self._process.status is None and not self._outcome.finished:
             try:
+                self._progress.checkpoint()
                 self._listen()
             except KeyboardInterrupt:
                 if self._outcome.interrupted:

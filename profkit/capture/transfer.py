@@ -13,9 +13,9 @@ from profkit.capture import written
 from profkit.capture.device import ConnectionLostError, Device
 from profkit.capture.eviction import make_room
 from profkit.errors import DeviceError, InputError
-from profkit.progress import Progress
 from profkit.runs.folder import STDERR, STDOUT, Run
 from profkit.runs.manifest import PushedFile
+from profkit.tools.progress import Progress
 
 # A benchmark gets its own copy of a smaller file, and may change it. A larger one is a link to the
 # cache, which is read-only.

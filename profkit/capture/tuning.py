@@ -14,7 +14,7 @@ from profkit.capture.device import Device
 from profkit.capture.lock import note_undo
 from profkit.capture.options import RecordOptions
 from profkit.errors import DeviceError
-from profkit.progress import Progress
+from profkit.tools.progress import Progress
 
 _FIXED_PERFORMANCE = "cmd power set-fixed-performance-mode-enabled"
 # As adbd's own user, through AOSP's su, and through Magisk's.

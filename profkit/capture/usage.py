@@ -4,7 +4,7 @@ import re
 from functools import reduce
 from operator import or_
 
-from profkit.model.disturbance import Disturbance
+from profkit.profile.disturbance import Disturbance
 
 # A thread's affinity mask, then its `schedstat`: nanoseconds on a core, and waiting for one.
 _THREAD = re.compile(r"^thread ([0-9a-f,]+) (\d+) (\d+) \d+$", re.MULTILINE)

@@ -10,19 +10,11 @@ from shlex import quote
 
 from profkit.capture.supervisor import CLAIM
 from profkit.runs.folder import LAUNCHES, RESULTS, Run
-from profkit.runtimes import Launch
+from profkit.runtimes.invocation import Invocation
+from profkit.runtimes.registry import result_files
 
 WORK = "work"
 LARGEST_REPEATED = 64 << 20  # Of a larger file, a run keeps only the last launch's version.
-
-# A file that one of these flags names is a result, and is read. Any other might only look like one.
-_RESULT_FLAGS = {
-    "benchmark_out": "{}",
-    "etdump_path": "{}",
-    "op_profiling_output_file": "{}",
-    "profiling_output_csv_file": "{}",
-    "p": "{}_*.json",  # ONNX Runtime adds the time.
-}
 
 
 def listing_script(launch: str, work: str) -> str:
@@ -47,11 +39,10 @@ def written_files(listing: str) -> dict[str, int]:
 def places_in_run(run: Run, folder: str, files: Mapping[str, int]) -> dict[str, str]:
     """For each written file. `folder` is the launch's, which is empty for the first."""
     work = run.manifest.work_folder
-    launch = Launch(run.manifest.device_command, mentions=lambda text: False, results="")
+    # A file that a runtime's flag names is a result, and is read. Another might only look like one.
     patterns = [
-        pattern.format(escape(posixpath.normpath(posixpath.join(work, value))))
-        for flag, pattern in _RESULT_FLAGS.items()
-        for value in launch.flags(flag)
+        glob.format(escape(posixpath.normpath(posixpath.join(work, path))))
+        for path, glob in result_files(Invocation(run.manifest.device_command))
     ]
 
     def place(name: str) -> str:

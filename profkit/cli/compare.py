@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 from typer import Argument, Option
 
-from profkit.cli.groups import option_groups
 from profkit.cli.options import Words, fetched, filtering, viewing
 from profkit.comparison.rules import DEFAULT_PERCENT, FailOn, Policy, Rules
-from profkit.output.formats import ReportFormat
+from profkit.render.formats import ReportFormat
+from profkit.runs.options import LoadOptions
+from profkit.tools.options import option_groups
 
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters
     from profkit.comparison.result import Comparison
-    from profkit.loading import LoadOptions
 
 _DEFAULT_PAGE = Path("comparison.html")
 
@@ -83,7 +83,7 @@ def compare(
         ),
     ],
     judge: Judging,
-    view: "LoadOptions",
+    view: LoadOptions,
     filters: "Filters",
     output: Annotated[
         Path | None,
@@ -100,8 +100,8 @@ def compare(
     """
     from profkit.cli.console import shown_progress
     from profkit.comparison.result import Comparison, Side
-    from profkit.loading import load_inputs
-    from profkit.output.files import check_target
+    from profkit.runs.loading import load_inputs
+    from profkit.runs.overwriting import check_target
 
     output = output_file(judge.format, output, _DEFAULT_PAGE)
     check_target(output, [*inputs, *view.symbols])

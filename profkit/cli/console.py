@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 import typer
 
-from profkit.model.profile import Notice
-from profkit.output.tables import printable
-from profkit.progress import Progress
+from profkit.profile.profile import Notice
+from profkit.render.tables import printable
+from profkit.tools.progress import Progress
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
@@ -44,7 +44,7 @@ def destination(path: Path | None) -> Iterator[BinaryIO]:
         except BrokenPipeError:  # `head` has seen enough, which must not change the exit code.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     else:
-        from profkit.output.files import replacing
+        from profkit.runs.overwriting import replacing
 
         with replacing(path) as file:
             yield file

@@ -39,7 +39,7 @@ def dashboard(
     from profkit.cli.console import destination, say, show, shown_progress
     from profkit.dashboard.collection import collect
     from profkit.dashboard.page import dashboard_data, render
-    from profkit.output.files import check_target
+    from profkit.runs.overwriting import check_target
 
     check_target(output, [])  # Its inputs are runs, whose files are always safe.
     rules = Rules.parse(threshold, higher_is_better=higher_is_better, exact=exact)

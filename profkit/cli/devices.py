@@ -26,7 +26,7 @@ def devices(format: ListFormatOption = ListFormat.TEXT) -> None:
     from profkit.capture.connect import connect
     from profkit.capture.hardware import describe_cores
     from profkit.cli.console import say, show
-    from profkit.output.tables import Table, as_text
+    from profkit.render.tables import Table, as_text
 
     entries: list[dict[str, Any]] = []
     rows = []

@@ -16,8 +16,8 @@ def doctor(device: Serial = None) -> None:
       profkit doctor -d local
     """
     from profkit.capture.checks import Health, run_checks
-    from profkit.output.tables import printable
-    from profkit.workflow import finish_rescued
+    from profkit.measure.finishing import finish_rescued
+    from profkit.render.tables import printable
 
     failed = False
     for check in run_checks(device, finish_rescued):

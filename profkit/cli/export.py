@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from profkit.cli.groups import option_groups
 from profkit.cli.options import Inputs, filtering, viewing
 from profkit.errors import InputError
-from profkit.output.formats import ExportFormat
+from profkit.render.formats import ExportFormat
+from profkit.runs.options import LoadOptions
+from profkit.tools.options import option_groups
 
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters
-    from profkit.loading import LoadOptions
 
 
 @option_groups(view=viewing, filters=filtering)
 def export(
     inputs: Inputs,
-    view: "LoadOptions",
+    view: LoadOptions,
     filters: "Filters",
     format: Annotated[ExportFormat, Option(case_sensitive=False, help="What to write.")],
     output: Annotated[
@@ -38,9 +38,9 @@ def export(
       profkit export traces/sample --format pprof -o profile.pb.gz
     """
     from profkit.cli.console import destination, say, shown_progress, warn_of
-    from profkit.loading import load_inputs
-    from profkit.output.files import check_target
     from profkit.report.report import Report
+    from profkit.runs.loading import load_inputs
+    from profkit.runs.overwriting import check_target
 
     roots = {"by_thread": by_thread, "by_operator": by_operator}
     if format is not ExportFormat.FOLDED and any(roots.values()):

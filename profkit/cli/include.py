@@ -1,5 +1,7 @@
 import typer
 
+from profkit.runtimes.runner import INCLUDE
+
 
 def include() -> None:
     """Print the folder that holds profkit.h, for a compiler's -I.
@@ -8,6 +10,4 @@ def include() -> None:
     Example:
       c++ -O2 -g -I "$(profkit include)" bench.cc -o bench
     """
-    from profkit.microbench.build import NATIVE
-
-    typer.echo(NATIVE)
+    typer.echo(INCLUDE)

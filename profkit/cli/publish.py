@@ -25,11 +25,11 @@ def publish(
     Example:
       profkit publish mv2.pte s3://team/profkit
     """
-    from profkit import workflow
     from profkit.cli.console import show, shown_progress
+    from profkit.measure import publishing
 
     with shown_progress(log=False) as progress:
-        published = workflow.publish(path, url, progress)
+        published = publishing.publish(path, url, progress)
     show(f"{published}\n")
 
 
@@ -37,7 +37,7 @@ def publish(
 def upload_failure_last(runs: Sequence["Run"]) -> Iterator[None]:
     """A failed `--publish` is always reported, but sets the exit code only if nothing else does."""
     from profkit.cli.console import say
-    from profkit.workflow import raise_for_upload
+    from profkit.measure.publishing import raise_for_upload
 
     try:
         yield

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from profkit.capture.options import App, RecordOptions
-from profkit.cli.groups import option_groups
 from profkit.cli.options import Paths, fetched, recording, viewing
 from profkit.cli.publish import upload_failure_last
 from profkit.errors import InputError
+from profkit.runs.options import LoadOptions
+from profkit.tools.options import option_groups
 
 if TYPE_CHECKING:
-    from profkit.loading import LoadOptions
-    from profkit.report.report import Report
+    from profkit.measure.recording import Recorded
     from profkit.runs.folder import Run
 
 _OUTPUT_LINES = 20
@@ -52,7 +52,7 @@ def _app(
 def record(
     options: RecordOptions,
     android_app: App | None,
-    view: "LoadOptions",
+    view: LoadOptions,
     command: Annotated[
         list[str] | None,
         typer.Argument(
@@ -75,32 +75,39 @@ def record(
       profkit record --app com.example.bench --until 'all done' -- --es model m.pte --ei runs 50
     """
     from profkit.cli.console import shown_progress
-    from profkit.workflow import raise_for_ending, record_run
+    from profkit.measure.recording import record_runs
 
     if not (command or android_app):
         raise InputError("there is no command to run. Give it after `--`, or an app with --app.")
+    subject, options = (command or [], options.output), replace(options, app=android_app)
     with shown_progress() as progress:
-        run, report = record_run(command or [], replace(options, app=android_app), view, progress)
-    with upload_failure_last([run]):
-        show_run(run, report)
-        raise_for_ending(run)
+        (recorded,) = record_runs([subject], options, view, progress)
+    show_run(recorded)
 
 
-def show_run(run: "Run", report: "Report") -> None:
+def show_run(recorded: "Recorded") -> None:
+    """Then raises if it ended badly, and exits with 1 if its outputs are wrong."""
     from profkit.cli.console import show, warn_of
+    from profkit.measure.endings import raise_for_ending
+    from profkit.report.report import Report
     from profkit.runs.folder import REPORT
 
-    if run.manifest.launch_mode == "shell":
-        show_output(run)
-    show(report.render("text", rows=10, warnings=False) + f"\nReport: {run.path / REPORT}\n")
-    if report.url:
-        show(f"Published: {report.url}\n")
-    # The error that follows says these again.
-    warn_of(n for n in report.warnings if n.code not in ("benchmark-failed", "incomplete-run"))
+    run, report = recorded.run, Report(recorded.loaded)
+    with upload_failure_last([run]):
+        if run.manifest.launch_mode == "shell":
+            show_output(run)
+        show(report.render("text", rows=10, warnings=False) + f"\nReport: {run.path / REPORT}\n")
+        if report.url:
+            show(f"Published: {report.url}\n")
+        # The error that follows says these again.
+        warn_of(n for n in report.warnings if n.code not in ("benchmark-failed", "incomplete-run"))
+        raise_for_ending(run)
+        if report.accuracy and not report.accuracy.passed:
+            raise typer.Exit(1)
 
 
 def show_output(run: "Run") -> None:
-    from profkit.output.tables import printable
+    from profkit.render.tables import printable
     from profkit.runs.folder import STDERR, STDOUT
 
     for name in (STDOUT, STDERR):

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from profkit.cli.groups import option_groups
 from profkit.cli.options import Inputs, filtering, viewing
-from profkit.output.formats import ReportFormat
+from profkit.render.formats import ReportFormat
+from profkit.runs.options import LoadOptions
+from profkit.tools.options import option_groups
 
 if TYPE_CHECKING:
     from profkit.analysis.filters import Filters
-    from profkit.loading import LoadOptions
 
 _DEFAULT_PAGE = Path("report.html")
 
@@ -19,7 +19,7 @@ _DEFAULT_PAGE = Path("report.html")
 @option_groups(view=viewing, filters=filtering)
 def report(
     inputs: Inputs,
-    view: "LoadOptions",
+    view: LoadOptions,
     filters: "Filters",
     format: Annotated[
         ReportFormat | None,
@@ -39,9 +39,9 @@ def report(
       profkit report traces/sample --format json --focus matmul
     """
     from profkit.cli.console import destination, show, shown_progress, warn_of
-    from profkit.loading import load_inputs
-    from profkit.output.files import check_target
     from profkit.report.report import Report
+    from profkit.runs.loading import load_inputs
+    from profkit.runs.overwriting import check_target
 
     format = format or ReportFormat.of(output or _DEFAULT_PAGE)
     if is_page := format is ReportFormat.HTML:

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from profkit.cli.groups import option_groups
 from profkit.cli.options import Words, pairs, viewing
 from profkit.errors import InputError
+from profkit.runs.options import LoadOptions
+from profkit.tools.options import option_groups
 
 if TYPE_CHECKING:
-    from profkit.loading import LoadOptions
-    from profkit.progress import Progress
     from profkit.suite.cases import Part
     from profkit.suite.folder import Replacement
     from profkit.suite.requests import Request
-    from profkit.suite.result import Result
+    from profkit.suite.result import SuiteResult
+    from profkit.tools.progress import Progress
 
 app = typer.Typer(
     help="Build and run many models on many phones, from one file.",
@@ -127,7 +127,7 @@ def run(
     file: SuiteFile,
     request: "Request",
     part: "Part",
-    view: "LoadOptions",
+    view: LoadOptions,
     device: Annotated[
         Words,
         Option(
@@ -188,7 +188,7 @@ def merge(
     parts: Annotated[
         list[str], Argument(metavar="PART...", help="Results, their URLs, or a folder of them.")
     ],
-    view: "LoadOptions",
+    view: LoadOptions,
     output: Output = None,
     force: Force = False,
     baseline: BaselineSource = None,
@@ -242,19 +242,19 @@ def schema() -> None:
     show(json_schema())
 
 
-def _settle(place: "Replacement", result: "Result", progress: "Progress") -> Path:
+def _settle(place: "Replacement", result: "SuiteResult", progress: "Progress") -> Path:
     if (folder := place.settle(result)) != place.output:
         progress.note(f"{place.output} keeps its earlier measurements. This result is in {folder}.")
     return folder
 
 
-def _conclude(result: "Result", folder: Path, is_aside: bool, base_url: str | None) -> None:
+def _conclude(result: "SuiteResult", folder: Path, is_aside: bool, base_url: str | None) -> None:
     from profkit.cli.console import say, show, shown_progress
+    from profkit.measure.publishing import publish
     from profkit.runs.remote.address import without_secrets
     from profkit.runs.suite_files import PAGE
     from profkit.suite.ending import Ending
     from profkit.suite.summary import as_summary
-    from profkit.workflow import publish
 
     show(f"{as_summary(result, markdown=False)}\nReport: {folder / PAGE}\n")
     ending, troubles = Ending.of(result), []

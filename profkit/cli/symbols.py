@@ -1,17 +1,15 @@
 import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from profkit.cli.devices import ListFormat, ListFormatOption
-from profkit.cli.groups import option_groups
 from profkit.cli.options import Paths, StoreFolder, fetched, viewing
 from profkit.errors import InputError
-
-if TYPE_CHECKING:
-    from profkit.loading import LoadOptions
+from profkit.runs.options import LoadOptions
+from profkit.tools.options import option_groups
 
 app = typer.Typer(
     help="Keep unstripped files by build id, so that any later report finds them.",
@@ -35,7 +33,7 @@ def add(
       profkit symbols add build/ app-release.apk
     """
     from profkit.cli.console import show
-    from profkit.output.tables import printable
+    from profkit.render.tables import printable
     from profkit.symbols.elf import Detail, Elf
     from profkit.symbols.search import code_files, elf_files, lies_in
     from profkit.symbols.store import Store
@@ -62,8 +60,8 @@ def list_(store: StoreFolder = None, format: ListFormatOption = ListFormat.TEXT)
       profkit symbols list --format json
     """
     from profkit.cli.console import say, show
-    from profkit.output.tables import Table, as_text
-    from profkit.output.units import quantity
+    from profkit.render.tables import Table, as_text
+    from profkit.render.units import quantity
     from profkit.symbols.store import Store
 
     entries: list[dict[str, Any]] = [
@@ -105,7 +103,7 @@ def prune(
       profkit symbols prune --older-than 30 --dry-run
     """
     from profkit.cli.console import show
-    from profkit.output.tables import printable
+    from profkit.render.tables import printable
     from profkit.runs.folder import DEFAULT_PARENT, MANIFEST, Run
     from profkit.runs.resolved import load_symbols
     from profkit.symbols.store import Store
@@ -123,7 +121,7 @@ def prune(
 @app.command()
 @option_groups(view=viewing)
 def apply(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")], view: "LoadOptions"
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")], view: LoadOptions
 ) -> None:
     """Symbolize a saved run again, and keep the new names and page in it.
 
@@ -134,8 +132,8 @@ def apply(
       profkit symbols apply traces/RUN --symbols build/
     """
     from profkit.cli.console import show, shown_progress, warn_of
+    from profkit.measure.finishing import finish_run
     from profkit.runs.folder import REPORT, Run
-    from profkit.workflow import finish_run
 
     with shown_progress(log=False) as progress:
         loaded = finish_run(Run.open(run), view, progress)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from profkit.comparison.policy import DefaultPolicy
 from profkit.comparison.section import Ruling, Section
-from profkit.model.profile import Notice
+from profkit.profile.profile import Notice
 
 if TYPE_CHECKING:
     from profkit.accuracy.result import Accuracy

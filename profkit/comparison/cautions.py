@@ -6,10 +6,11 @@ from statistics import median
 from profkit.analysis.analyzed import Analysis
 from profkit.analysis.launches import timed_launches
 from profkit.comparison.change import Change
-from profkit.comparison.series import Status, pair_up
+from profkit.comparison.pairs import Status, pair_up
 from profkit.comparison.verdicts import ADVISED_LAUNCHES
-from profkit.model.profile import LATENCY, Launch, Notice, Profile
-from profkit.output.units import quantity
+from profkit.profile.metric_names import LATENCY
+from profkit.profile.profile import Launch, Notice, Profile
+from profkit.render.units import quantity
 
 _NOTABLE_DEGREES = 5
 _NAMED_CASES = 5

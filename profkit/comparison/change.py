@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from profkit.comparison.pairs import Status
 from profkit.comparison.rules import Key, Threshold
-from profkit.comparison.series import Status
 from profkit.comparison.statistics import Floats
-from profkit.model.verdict import Verdict
+from profkit.profile.verdict import Verdict
 
 # A device that slows by one threshold over two runs in a row puts them just over half of it apart.
 _DRIFT_PER_LIMIT = 0.58

@@ -9,9 +9,9 @@ import numpy as np
 from profkit.analysis.analyzed import Analysis
 from profkit.comparison.ranking import Cause, Ranking, Scale, presence, ranked
 from profkit.comparison.tree import PairedTree, with_common_roots
-from profkit.model.code import Function
-from profkit.model.columns import sum_by
-from profkit.model.timeline import Event
+from profkit.profile.code import Function
+from profkit.profile.columns import sum_by
+from profkit.profile.timeline import Event
 
 UNSYMBOLIZED = "[unsymbolized]"
 

@@ -7,15 +7,15 @@ from profkit.comparison import cautions, verdicts
 from profkit.comparison.accuracy import accuracy_section
 from profkit.comparison.functions import PairedSamples
 from profkit.comparison.operators import rank_operators
+from profkit.comparison.pairs import renamed_case
 from profkit.comparison.policy import DefaultPolicy, Side
 from profkit.comparison.ranking import Ranking
 from profkit.comparison.rules import ALWAYS_FAILS, FailOn, Policy, Rules
 from profkit.comparison.section import Ruling
-from profkit.comparison.series import renamed_case
 from profkit.comparison.tflite import TflitePolicy
 from profkit.errors import InputError
-from profkit.model.profile import Notice, Profile
-from profkit.model.verdict import Verdict
+from profkit.profile.profile import Notice, Profile
+from profkit.profile.verdict import Verdict
 
 _UNMEASURED = Ruling(Verdict.INCONCLUSIVE, frozenset([FailOn.UNMEASURED]))
 _POLICIES = {Policy.PROFKIT: DefaultPolicy, Policy.TFLITE: TflitePolicy}

@@ -11,9 +11,9 @@ from profkit.analysis.roles import Phases
 from profkit.analysis.spans import enclosing, running_at, self_times
 from profkit.comparison.alignment import Node, match_nodes
 from profkit.comparison.ranking import Cause, Ranking, Scale, presence, ranked
-from profkit.model.columns import NONE, groups, sum_by
-from profkit.model.profile import Profile
-from profkit.model.timeline import Event, SpanLabel
+from profkit.profile.columns import NONE, groups, sum_by
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Event, SpanLabel
 
 
 def rank_operators(base: Analysis, new: Analysis) -> tuple[Ranking, Ranking]:

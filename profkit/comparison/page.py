@@ -1,4 +1,4 @@
-"""The comparison page's data. The scripts in `output/assets/compare` draw it."""
+"""The comparison page's data. The scripts in `render/assets/compare` draw it."""
 
 from dataclasses import asdict
 
@@ -8,8 +8,8 @@ from profkit.comparison.data import comparison_data
 from profkit.comparison.functions import PairedSamples
 from profkit.comparison.judged import Judged
 from profkit.comparison.summary import findings, headline, metric_tables, worst_first
-from profkit.output.document import document
-from profkit.output.packing import Data
+from profkit.render.document import document
+from profkit.render.packing import Data
 from profkit.report.html.metrics import MAX_PLOTTED
 
 

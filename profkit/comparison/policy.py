@@ -11,11 +11,10 @@ from profkit.comparison import verdicts
 from profkit.comparison.change import Change
 from profkit.comparison.rules import Rules
 from profkit.comparison.section import Ruling, Section
-from profkit.comparison.series import launch_metrics
 from profkit.errors import InputError
-from profkit.loading import Loaded
-from profkit.model.profile import Metric
-from profkit.model.verdict import Verdict
+from profkit.profile.profile import Metric
+from profkit.profile.verdict import Verdict
+from profkit.runs.loading import Loaded
 
 if TYPE_CHECKING:
     from profkit.accuracy.result import Accuracy
@@ -38,7 +37,7 @@ class Side:
 
     @cached_property
     def metrics(self) -> list[Metric]:
-        return launch_metrics(self.analysis)
+        return self.analysis.launch_metrics
 
 
 class Speed(NamedTuple):

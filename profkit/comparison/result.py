@@ -11,8 +11,8 @@ from profkit.comparison.judged import Judged
 from profkit.comparison.policy import Side as Side
 from profkit.comparison.summary import DEFAULT_ROWS, as_summary
 from profkit.errors import one_of
-from profkit.output.files import save_text
-from profkit.output.formats import ReportFormat
+from profkit.render.formats import ReportFormat
+from profkit.runs.overwriting import save_text
 
 
 class Comparison(Judged):

@@ -7,8 +7,8 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from profkit.accuracy.tolerances import OF_LABELS
 from profkit.errors import InputError, one_of
+from profkit.profile.metric_names import OF_LABELS
 
 DEFAULT_PERCENT = 5
 OK = "ok"
@@ -104,7 +104,7 @@ class Rules:
 
     @staticmethod
     def parse(
-        threshold: Words = None,
+        threshold: float | Words = None,
         gate: Words = None,
         higher_is_better: Words = None,
         exact: Words = None,
@@ -113,9 +113,10 @@ class Rules:
         backends: Words = None,
     ) -> "Rules":
         """From words as they are typed on the command line."""
+        limits = str(threshold) if isinstance(threshold, int | float) else threshold
         failures = (word.strip() for each in _listed(fail_on) for word in each.split(","))
         return Rules(
-            tuple(map(Threshold.parse, _listed(threshold))),
+            tuple(map(Threshold.parse, _listed(limits))),
             _listed(gate),
             _listed(higher_is_better),
             _listed(exact),

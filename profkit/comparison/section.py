@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from profkit.comparison.rules import FailOn
-from profkit.model.profile import Notice
-from profkit.model.verdict import Verdict
-from profkit.output.tables import Table
+from profkit.profile.profile import Notice
+from profkit.profile.verdict import Verdict
+from profkit.render.tables import Table
 
 
 class Ruling(NamedTuple):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from profkit.analysis.names import short_name
 from profkit.comparison.change import Change
 from profkit.comparison.judged import Judged
+from profkit.comparison.pairs import Status
 from profkit.comparison.ranking import Cause, Ranking, Scale
 from profkit.comparison.rules import OK, Threshold
-from profkit.comparison.series import Status
-from profkit.model.profile import Notice
-from profkit.model.verdict import Verdict
-from profkit.output.tables import Table, as_markdown, as_text, escape_markdown, printable
-from profkit.output.units import quantity
+from profkit.profile.profile import Notice
+from profkit.profile.verdict import Verdict
+from profkit.render.tables import Table, as_markdown, as_text, escape_markdown, printable
+from profkit.render.units import quantity
 
 DEFAULT_ROWS = 10
 _WORST_FIRST = list(Verdict)[::-1]

@@ -11,14 +11,15 @@ import numpy as np
 
 from profkit.analysis.analyzed import Analysis
 from profkit.comparison.change import Change
+from profkit.comparison.pairs import Pair, Status, pair_up
 from profkit.comparison.policy import DefaultPolicy, Side, Speed
 from profkit.comparison.rules import OK, FailOn, Rules
 from profkit.comparison.section import Ruling, Section
-from profkit.comparison.series import Pair, Status, pair_up
 from profkit.errors import InputError
-from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP, Metric, Notice
-from profkit.model.verdict import Verdict
-from profkit.output.tables import Table
+from profkit.profile.metric_names import FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP
+from profkit.profile.profile import Metric, Notice
+from profkit.profile.verdict import Verdict
+from profkit.render.tables import Table
 
 STARTUP_OVERHEAD = "startup_overhead"
 NOT_JUDGED = "N/A"

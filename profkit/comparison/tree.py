@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profkit.model.code import Function
-from profkit.model.columns import Ints, sum_by
-from profkit.model.stacks import ROOT, StackTable
+from profkit.profile.code import Function
+from profkit.profile.columns import Ints, sum_by
+from profkit.profile.stacks import ROOT, StackTable
 
 _NOTABLE_SHARE = 0.01
 _NEARLY_ALL = 0.95

@@ -10,15 +10,17 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from profkit.analysis.series import LARGEST, Series
 from profkit.comparison import statistics
 from profkit.comparison.change import Change
 from profkit.comparison.doubts import doubt_of_change, doubt_of_likeness
+from profkit.comparison.pairs import Pair, Status, pair_up
 from profkit.comparison.rules import OK, FailOn, Key, Rules
-from profkit.comparison.series import LARGEST, Pair, Series, Status, pair_up
 from profkit.comparison.statistics import ALPHA
 from profkit.errors import InputError
-from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, PEAK_MEMORY, PROCESS, Metric
-from profkit.model.verdict import Verdict
+from profkit.profile.metric_names import FIRST_INFERENCE, LATENCY, LOAD_TIME, PEAK_MEMORY, PROCESS
+from profkit.profile.profile import Metric
+from profkit.profile.verdict import Verdict
 
 ADVISED_LAUNCHES = 10
 GROSS_FACTOR = 3  # No noise is plausible that large, so such a change needs no test.

@@ -9,10 +9,10 @@ from urllib.parse import quote
 
 from profkit.dashboard.summary import Summary, load_summary, saved_summary
 from profkit.errors import InputError
-from profkit.progress import Progress
 from profkit.runs import remote
 from profkit.runs.folder import MANIFEST, REPORT, SUMMARY
 from profkit.runs.remote.address import Address, is_web, without_secrets
+from profkit.tools.progress import Progress
 
 
 class Entry(NamedTuple):

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from profkit.analysis.analyzed import Analysis
-from profkit.model.secrets import Secrets
 from profkit.runs.manifest import Manifest
-from profkit.runtimes import RUNTIMES, Launch
+from profkit.runtimes.invocation import Invocation
+from profkit.runtimes.models import runtime_by_suffix
+from profkit.tools.secrets import Secrets
 
 CASE, MODEL_BYTES = "case", "model_bytes"
 DIMENSIONS = (
@@ -69,17 +70,16 @@ def _without_folders(word: str, manifest: Manifest) -> str:
 
 
 def _of_model(manifest: Manifest, analysis: Analysis) -> dict[str, str]:
-    launch = Launch(manifest.command, mentions=lambda text: False, results="")
     sizes = {_file_name(file.device): str(file.size) for file in manifest.pushed}
     for name in map(_file_name, manifest.command):
-        for runtime in RUNTIMES:
-            if name.lower().endswith(runtime.model_suffixes):
-                return {
-                    "runtime": runtime.name,
-                    "backend": runtime.backend_in(launch) or _busiest_backend(analysis),
-                    "model": name.rpartition(".")[0],
-                    MODEL_BYTES: sizes.get(name, ""),
-                }
+        if runtime := runtime_by_suffix(name):
+            asked = runtime.backend_in(Invocation(manifest.command))
+            return {
+                "runtime": runtime.name,
+                "backend": asked or _busiest_backend(analysis),
+                "model": name.rpartition(".")[0],
+                MODEL_BYTES: sizes.get(name, ""),
+            }
     return {"backend": _busiest_backend(analysis)}
 
 

@@ -11,13 +11,14 @@ from profkit.dashboard.collection import Collection
 from profkit.dashboard.labels import CASE, DIMENSIONS, MODEL_BYTES
 from profkit.dashboard.steps import find_steps
 from profkit.dashboard.summary import Figure, Summary
-from profkit.model.profile import LATENCY, PROCESS
-from profkit.output.document import document
-from profkit.output.packing import Data
-from profkit.runtimes import figures
+from profkit.profile import metric_names
+from profkit.profile.metric_names import LATENCY, PROCESS
+from profkit.readers.logs.fields import NUMBER
+from profkit.render.document import document
+from profkit.render.packing import Data
 
-_NUMBER = re.compile(rf"-?{figures.NUMBER}")
-_UNNAMED = (PROCESS, figures.CASE)
+_NUMBER = re.compile(rf"-?{NUMBER}")
+_UNNAMED = (metric_names.PROCESS, metric_names.CASE)
 
 MetricId = tuple[str, str]  # Its name and its unit.
 History = dict[int, list[float]]  # The launches of each run, by the run's number.

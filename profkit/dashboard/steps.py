@@ -17,8 +17,8 @@ import numpy as np
 from profkit.comparison.rules import Rules, Threshold
 from profkit.comparison.statistics import ALPHA, noise, rank_test
 from profkit.comparison.verdicts import judge
-from profkit.model.profile import Metric
-from profkit.model.verdict import Verdict
+from profkit.profile.profile import Metric
+from profkit.profile.verdict import Verdict
 
 WINDOW = 25  # The runs on each side of a step that give its levels.
 _SMOOTHING = 5  # A running median of this many hides two stray runs and keeps an edge.

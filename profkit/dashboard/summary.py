@@ -4,19 +4,19 @@ import json
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from statistics import median
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
 from profkit.accuracy.saved import load_check
 from profkit.analysis.analyzed import Analysis
-from profkit.comparison.series import LARGEST, launch_metrics
+from profkit.analysis.series import LARGEST
 from profkit.dashboard.labels import labels_of, relabelled
 from profkit.errors import InputError
-from profkit.loading import LoadOptions, load_inputs
-from profkit.progress import Progress
 from profkit.runs.folder import SUMMARY, Run
+from profkit.runs.loading import load_inputs
+from profkit.runs.options import LoadOptions
+from profkit.tools.progress import Progress
 
 MAX_SUMMARY_BYTES = 16 << 20
 
@@ -46,10 +46,10 @@ class Summary(BaseModel):
 def summarize(run: Run, analysis: Analysis) -> Summary:
     manifest = run.manifest
     failure = _failure(run)
-    launches: dict[tuple[str, str, str], list[float]] = {}
-    for metric in [] if failure else launch_metrics(analysis):
-        if values := [value for value in metric.values if abs(value) < LARGEST]:
-            launches.setdefault((metric.case, metric.name, metric.unit), []).append(median(values))
+    figures = [
+        Figure(case=each.case, name=each.name, unit=each.unit, launches=each.medians().tolist())
+        for each in ([] if failure else analysis.series)
+    ]
     cautions = {notice.code for notice in analysis.profile.warnings} & set(_CAUTIONS)
     if all(launch.profiled for launch in manifest.launches):
         cautions.add("timed-under-profilers")
@@ -63,7 +63,7 @@ def summarize(run: Run, analysis: Analysis) -> Summary:
         committed=manifest.committed,
         failure=failure,
         cautions=sorted(cautions),
-        figures=[Figure(case=c, name=n, unit=u, launches=x) for (c, n, u), x in launches.items()],
+        figures=figures,
     )
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
 from profkit.errors import InputError
-from profkit.model.columns import NONE, Interner
-from profkit.model.profile import Profile
+from profkit.profile.columns import NONE, Interner
+from profkit.profile.profile import Profile
 from profkit.readers.format import Format
 from profkit.readers.text import json_head, read_json, text_of
 from profkit.readers.tracks import BEGIN, END, Series, Timeline, Title, Track

@@ -7,11 +7,11 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from profkit.errors import InputError
-from profkit.model.code import UNKNOWN, Frame, Function, Location
-from profkit.model.columns import Interner, ids, ints
-from profkit.model.profile import Profile
-from profkit.model.stacks import StackTable
-from profkit.model.timeline import Event, Thread
+from profkit.profile.code import UNKNOWN, Frame, Function, Location
+from profkit.profile.columns import Interner, ids, ints
+from profkit.profile.profile import Profile
+from profkit.profile.stacks import StackTable
+from profkit.profile.timeline import Event, Thread
 from profkit.readers.format import HEAD_BYTES, Format, check_depth
 from profkit.readers.text import clean_head, read_lines
 

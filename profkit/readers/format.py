@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
 from profkit.errors import InputError
-from profkit.model.profile import Profile
+from profkit.profile.profile import Profile
 
 HEAD_BYTES = 1 << 20
 """How much of a file is looked at to tell its format: enough to get past a log above the data."""
@@ -30,6 +30,8 @@ class Format(NamedTuple):
     # leaves out the file's name; `read_file` adds it.
     read: Callable[[BinaryIO], Profile]
     streamed: bool = False  # If not, `read` is given no file of over MAX_TEXT_BYTES.
+    # For results that are printed: those in a benchmark's cleaned output, if it holds any.
+    find_in_log: Callable[[str], Profile | None] = lambda text: None
 
 
 def check_unpacked(size: int, packed_size: int, repetitive: int = 0) -> None:

@@ -7,9 +7,9 @@ from typing import BinaryIO
 import numpy as np
 
 from profkit.errors import InputError
-from profkit.model.columns import NONE, Interner, ids
-from profkit.model.profile import MAX_METRIC, Metric, Profile
-from profkit.model.timeline import Role, SpanLabel, Spans, Thread
+from profkit.profile.columns import NONE, Interner, ids
+from profkit.profile.profile import MAX_METRIC, Metric, Profile
+from profkit.profile.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
 
 _MAGIC = b"PKSPANS\0"

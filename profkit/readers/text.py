@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from profkit.errors import InputError
-from profkit.model.columns import Ints
+from profkit.profile.columns import Ints
 
 MAX_JSON_DEPTH = 200
 

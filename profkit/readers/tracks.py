@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from profkit.model.columns import NONE, Ids, Interner, Ints, groups, ids
-from profkit.model.profile import Profile
-from profkit.model.timeline import Counter, SpanLabel, Spans, Thread
+from profkit.profile.columns import NONE, Ids, Interner, Ints, groups, ids
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Counter, SpanLabel, Spans, Thread
 
 BEGIN, END = -1, -2
 """In place of a duration: the mark opens a span, or closes one."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from profkit.analysis.operators import Operator
-from profkit.output.units import quantity
+from profkit.render.units import quantity
 
 
 class Column(NamedTuple):

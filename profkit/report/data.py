@@ -12,11 +12,11 @@ from profkit.analysis.diagnoses import unsymbolized
 from profkit.analysis.launches import profiler_overhead
 from profkit.analysis.operators import Operator
 from profkit.analysis.spans import span_times
-from profkit.model.columns import sum_by
-from profkit.model.conditions import Conditions
-from profkit.model.disturbance import Disturbance
-from profkit.model.profile import Launch, Metric, Profile
-from profkit.model.timeline import Event
+from profkit.profile.columns import sum_by
+from profkit.profile.conditions import Conditions
+from profkit.profile.disturbance import Disturbance
+from profkit.profile.profile import Launch, Metric, Profile
+from profkit.profile.timeline import Event
 from profkit.report.columns import operator_fields
 
 FORMAT_VERSION = 1

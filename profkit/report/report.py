@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from profkit.errors import one_of
-from profkit.loading import Loaded
-from profkit.model.profile import Notice
-from profkit.output.files import save_text
-from profkit.output.formats import ExportFormat, ReportFormat
-from profkit.output.tables import as_markdown, as_text
+from profkit.profile.profile import Notice
+from profkit.render.formats import ExportFormat, ReportFormat
+from profkit.render.tables import as_markdown, as_text
 from profkit.report.data import report_data
 from profkit.report.summary import DEFAULT_ROWS, summary_tables
+from profkit.runs.loading import Loaded
+from profkit.runs.overwriting import save_text
 
 if TYPE_CHECKING:
     from profkit.accuracy.result import Accuracy
@@ -87,5 +87,5 @@ class Report:
 
         Folded takes the options `by_thread` and `by_operator`.
         """
-        exporter = import_module(f"profkit.exporters.{one_of(ExportFormat, format)}")
+        exporter = import_module(f"profkit.report.export.{one_of(ExportFormat, format)}")
         exporter.write(self._loaded.analysis, file, **options)

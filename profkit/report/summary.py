@@ -8,10 +8,10 @@ from profkit.analysis.analyzed import Analysis
 from profkit.analysis.diagnoses import unsymbolized
 from profkit.analysis.operators import Breakdown, Operator
 from profkit.analysis.spans import span_times
-from profkit.model.profile import Metric
-from profkit.model.timeline import Event
-from profkit.output.tables import Table
-from profkit.output.units import quantity, share
+from profkit.profile.profile import Metric
+from profkit.profile.timeline import Event
+from profkit.render.tables import Table
+from profkit.render.units import quantity, share
 from profkit.report.columns import COLUMNS, Column
 
 DEFAULT_ROWS = 15
@@ -20,7 +20,7 @@ DEFAULT_ROWS = 15
 def summary_tables(analysis: Analysis, rows: int = DEFAULT_ROWS) -> Iterator[Table]:
     breakdown = analysis.breakdown
     if analysis.metrics:
-        yield _metrics(analysis.metrics)
+        yield _metrics(analysis)
     if breakdown.estimated:
         yield _estimates(analysis, rows)
     elif nodes := breakdown.operators:
@@ -33,12 +33,12 @@ def summary_tables(analysis: Analysis, rows: int = DEFAULT_ROWS) -> Iterator[Tab
         yield _functions(analysis, event, rows)
 
 
-def _metrics(metrics: list[Metric]) -> Table:
+def _metrics(analysis: Analysis) -> Table:
     def row(metric: Metric) -> list[str]:
         values, count = metric.values, f"{len(metric.values)}"
         figures: list[float | None] = [None] * 4
         if len(values) > 1:
-            figures[1:] = np.percentile(values, [50, 0, 95]).tolist()
+            figures[1:] = [analysis.median(metric), *np.percentile(values, [0, 95]).tolist()]
             count += " means" * metric.averaged
         elif values:
             figures[0 if metric.averaged else 1] = values[0]
@@ -46,7 +46,7 @@ def _metrics(metrics: list[Metric]) -> Table:
         return [metric.case, metric.name, *cells, count, metric.error]
 
     headings = ["case", "metric", ">mean", ">median", ">min", ">p95", ">n", "error"]
-    return Table("Metrics", headings, list(map(row, metrics)))
+    return Table("Metrics", headings, list(map(row, analysis.metrics)))
 
 
 def _operators(title: str, operators: list[Operator], breakdown: Breakdown, rows: int) -> Table:

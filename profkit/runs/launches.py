@@ -9,10 +9,11 @@ import numpy as np
 from profkit.analysis.analyzed import Analysis
 from profkit.analysis.launches import pooled_metrics, profiler_overhead, timed_launches
 from profkit.analysis.roles import assign_roles
-from profkit.model.columns import sum_by
-from profkit.model.disturbance import NOTABLE_LOSS
-from profkit.model.merge import merge
-from profkit.model.profile import LATENCY, PEAK_MEMORY, PROCESS, Launch, Metric, Profile
+from profkit.profile.columns import sum_by
+from profkit.profile.disturbance import NOTABLE_LOSS
+from profkit.profile.merge import merge
+from profkit.profile.metric_names import LATENCY, PEAK_MEMORY, PROCESS
+from profkit.profile.profile import Launch, Metric, Profile
 from profkit.runs.folder import RESULTS, STDERR, STDOUT, Run
 from profkit.runs.manifest import LaunchRecord, Manifest
 from profkit.runs.results import read_reported
@@ -70,6 +71,12 @@ def add_launches(profile: Profile, run: Run) -> None:
     _warn_of_throttling(profile)
     _warn_of_disturbance(profile)
     _warn_of_migration(profile, manifest)
+
+
+def read_latest(run: Run) -> Launch:
+    """The metrics of the launch that has just ended, from what the benchmark reported alone."""
+    record = run.manifest.launches[-1]
+    return _launch(record, merge([Profile(), *read_results(run, record.folder)]), run.manifest)
 
 
 def _launch(record: LaunchRecord, own: Profile, manifest: Manifest) -> Launch:

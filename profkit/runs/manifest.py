@@ -8,10 +8,10 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field
 
 from profkit import __version__
-from profkit.model.conditions import Conditions
-from profkit.model.disturbance import Disturbance
-from profkit.model.secrets import Secrets
-from profkit.runs.masks import Mask, masked_text, masks_for
+from profkit.profile.conditions import Conditions
+from profkit.profile.disturbance import Disturbance
+from profkit.runs.privacy.masks import Mask, masked_text, masks_for
+from profkit.tools.secrets import Secrets
 
 FORMAT_VERSION = 1
 
@@ -132,6 +132,8 @@ class Ending(BaseModel):
 class LaunchRecord(BaseModel, allow_inf_nan=False):
     # Of its output, inside the run. The first launch has the run's own: "".
     folder: str = Field(pattern=r"^(launches/[0-9]+)?$")
+    # Runs that were interleaved have one launch each in a round. Older runs do not say.
+    round: int | None = Field(default=None, ge=0)
     profiled: bool
     ending: Ending
     before: Conditions

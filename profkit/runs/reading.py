@@ -10,12 +10,12 @@ from typing import BinaryIO
 import numpy as np
 
 from profkit.errors import InputError
-from profkit.inputs import read_file
-from profkit.model.columns import NONE
-from profkit.model.merge import merge
-from profkit.model.profile import Profile
-from profkit.model.timeline import Thread
+from profkit.profile.columns import NONE
+from profkit.profile.merge import merge
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Thread
 from profkit.readers import perfdata, perfetto
+from profkit.runs.detection import read_file
 from profkit.runs.folder import SAMPLES, STDERR, STDOUT, TRACE, UNWOUND_STACKS, Run
 from profkit.runs.launches import LOGCAT, add_launches, read_results
 from profkit.runs.manifest import Manifest

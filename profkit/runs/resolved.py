@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from profkit.errors import InputError
-from profkit.model.code import Frame, Function
-from profkit.model.columns import Interner
-from profkit.model.listing import Listing
+from profkit.profile.code import Frame, Function
+from profkit.profile.columns import Interner
+from profkit.profile.listing import Listing
 from profkit.runs.folder import LISTINGS, SYMBOLS, Run
 from profkit.symbols.elf import Detail
 from profkit.symbols.symbolize import Answer, Resolutions, Resolved

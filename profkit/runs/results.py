@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from profkit.errors import InputError
-from profkit.inputs import UnknownFormatError, read_file
-from profkit.model.profile import Profile
+from profkit.profile.profile import Profile
 from profkit.readers.text import clean
+from profkit.runs.detection import UnknownFormatError, formats, read_file
+from profkit.runtimes.invocation import Invocation
 from profkit.runtimes.registry import RUNTIMES
-from profkit.runtimes.runtime import Launch
 
 CONSOLE_END_BYTES = 8 << 20
 """How much of each end of a benchmark's output is searched for results."""
@@ -32,20 +32,19 @@ def read_reported(
         if (printed := _read_console(path, trouble)) and _keep_news(printed, results):
             results.append(printed)
 
-    launch = Launch(command, mentions=lambda text: False, results="")
     for runtime in RUNTIMES:
-        runtime.review(launch, [*results, trouble])
+        runtime.review(Invocation(command), [*results, trouble])
     return [*results, trouble] if trouble.warnings else results
 
 
 def _read_console(path: Path, trouble: Profile) -> Profile | None:
     text = clean(_ends_of(path, trouble))
-    for console in (console for runtime in RUNTIMES for console in runtime.consoles):
-        if console.marker.search(text):
-            try:
-                return console.read(text)
-            except (InputError, ValueError, OverflowError) as error:
-                trouble.warn_of_damage(f"Cannot read {path.name} as {console.name}: {error}")
+    for format in formats():
+        try:
+            if printed := format.find_in_log(text):
+                return printed
+        except (InputError, ValueError, OverflowError) as error:
+            trouble.warn_of_damage(f"Cannot read {path.name} as {format.name}: {error}")
     return None
 
 

@@ -7,10 +7,11 @@ from collections import Counter
 
 import numpy as np
 
-from profkit.model.columns import groups, sum_by
-from profkit.model.profile import Notice, Profile
-from profkit.model.timeline import Role, SpanLabel
-from profkit.runtimes.figures import listed
+from profkit.profile.columns import groups, sum_by
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Role, SpanLabel
+from profkit.readers.logs.fields import listed
+from profkit.runtimes.registry import RUNTIMES
 
 KERNEL_BACKENDS = frozenset({"portable", "optimized", "quantized", "kernels", "builtin"})
 """The backends of operators that a runtime runs itself, where a delegate could have."""
@@ -18,23 +19,17 @@ KERNEL_BACKENDS = frozenset({"portable", "optimized", "quantized", "kernels", "b
 # Less than this share of the time is not worth a warning.
 _NOTABLE_SHARE = 0.05
 
-TRACER_COMPILED_OUT = Notice(
-    "tracer-compiled-out",
-    "ExecuTorch reported no operator times, so its event tracer is probably compiled out. "
-    "Build with -DEXECUTORCH_BUILD_DEVTOOLS=ON -DEXECUTORCH_ENABLE_EVENT_TRACER=ON, or use "
-    "`profkit model`.",
-)
 
-
-def diagnose(profile: Profile) -> None:
+def diagnose_runtime(profile: Profile) -> None:
     """Add the warnings. Needs roles, and symbols where there are samples."""
     _check_cases(profile)
     times = _operator_times(profile)
     if times:
         _check_undelegated(profile, times)
         _check_opaque(profile, times)
-    elif _runs_executorch(profile):
-        profile.warn(*TRACER_COMPILED_OUT)
+    else:
+        for notice in filter(None, (runtime.explain_silence(profile) for runtime in RUNTIMES)):
+            profile.warn(*notice)
 
 
 def _check_cases(profile: Profile) -> None:
@@ -108,14 +103,3 @@ def _delegates_with_operators(profile: Profile) -> set[SpanLabel]:
         for number, rows in groups(spans.label).items()
         if profile.labels[number].role is Role.DELEGATE and inside[rows].any()
     }
-
-
-def _runs_executorch(profile: Profile) -> bool:
-    """Seen in the stacks of a run that marks inferences, or in the runtime's own span."""
-    if any(label.name == "Method::execute" for label in profile.labels):
-        return True
-    return any(label.role is Role.INFERENCE for label in profile.labels) and any(
-        "runtime::Method::execute" in frame.function.name
-        for place in profile.locations
-        for frame in place.frames
-    )

@@ -7,13 +7,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from profkit.model.columns import NONE, Interner, ids, ints
-from profkit.model.profile import LOAD_TIME, Metric, Profile
-from profkit.model.timeline import Role, SpanLabel, Spans, Thread
+from profkit.profile.columns import NONE, Interner, ids, ints
+from profkit.profile.metric_names import CASE, LOAD_TIME
+from profkit.profile.profile import Metric, Profile
+from profkit.profile.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
+from profkit.readers.logs.fields import flops_of, number, objects, signature
 from profkit.readers.text import json_head, read_json, text_of
-from profkit.runtimes.figures import CASE, flops_of, number, objects, signature
-from profkit.runtimes.runtime import Instrumentation, Launch, Runtime
+from profkit.runtimes.invocation import Instrumentation, Invocation
+from profkit.runtimes.runtime import Kernels, ModelFormat, Runtime
 
 _SIGNATURE = re.compile(r'"(session_initialization|model_loading_(uri|array|proto)|model_run)"')
 _CATEGORY = re.compile(r'"cat"\s*:\s*"Session"')
@@ -22,6 +24,7 @@ _SHAPES = ("input_type_shape", "output_type_shape")
 _RUN = SpanLabel("model_run", Role.INFERENCE)
 _PERF_TEST = "onnxruntime_perf_test"
 _COMPUTE = re.compile(r"onnxruntime::(?:\w+::)?(\w+)(?:<[^()]*>)?::Compute(?:\(|$)")
+_SPINNING = re.compile(r"^onnxruntime::concurrency::(SpinPause|.*::(WorkerLoop|EndParallelSec))")
 _CONTROL_FLOW = ("If", "Loop", "Scan")
 
 
@@ -121,22 +124,22 @@ def _add_load_time(profile: Profile) -> None:
         profile.metrics.append(Metric(CASE, LOAD_TIME, "ns", (float(ns),)))
 
 
-def _instrument(launch: Launch) -> Instrumentation | None:
-    position = launch.position_of(_PERF_TEST)
-    if position is None and launch.mentions("perf_test [options...] model_path"):
+def _instrument(invocation: Invocation) -> Instrumentation | None:
+    position = invocation.position_of(_PERF_TEST)
+    if position is None and invocation.mentions("perf_test [options...] model_path"):
         position = 0
-    if position is None or launch.flag("p") is not None:
+    if position is None or invocation.flag("p") is not None:
         return None
     return Instrumentation(
         "ONNX Runtime: turning on its profile of each node (-p).",
-        ["-p", f"{launch.results}/onnxruntime"],
+        ["-p", f"{invocation.results}/onnxruntime"],
         insert_at=position + 1,  # Android's getopt stops at the model's path.
     )
 
 
-def _review(launch: Launch, results: Sequence[Profile]) -> None:
+def _review(invocation: Invocation, results: Sequence[Profile]) -> None:
     """The perf test's first run is its warm-up, which the profile does not mark."""
-    if not launch.runs(_PERF_TEST):
+    if not invocation.runs(_PERF_TEST):
         return
     for profile in (profile for profile in results if _RUN in profile.labels):
         spans = profile.spans
@@ -155,11 +158,11 @@ def _operator_in(function: str) -> str | None:
 
 RUNTIME = Runtime(
     "ONNX Runtime",
-    files=[Format("ONNX Runtime profile", _matches, _read)],
+    ModelFormat((".onnx", ".ort")),
     instrument=_instrument,
-    operator_in=_operator_in,
-    spinning=re.compile(r"^onnxruntime::concurrency::(SpinPause|.*::(WorkerLoop|EndParallelSec))"),
+    result_flags={"p": "{}_*.json"},  # It adds the time.
+    formats=[Format("ONNX Runtime profile", _matches, _read)],
+    kernels=Kernels(_operator_in, _SPINNING),
     review=_review,
-    model_suffixes=(".onnx", ".ort"),
-    backend_in=lambda launch: launch.flag("e") or "cpu",
+    backend_in=lambda invocation: invocation.flag("e") or "cpu",
 )

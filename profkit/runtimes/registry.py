@@ -1,38 +1,19 @@
-"""The runtimes that profkit knows."""
+"""The runtimes that profkit knows, and the questions that are put to all of them."""
 
-from profkit.model.profile import Profile
-from profkit.runtimes import (
-    delegate_performance,
-    executorch,
-    gbench,
-    iree,
-    litert,
-    metric_lines,
-    minibench,
-    onnxruntime,
-    xnnpack,
-)
-from profkit.runtimes.runtime import Console, Instrumentation, Launch, Runtime
+from collections.abc import Iterator
 
-# The first whose signature is found reads a file. IREE prints what Google Benchmark does and more,
-# and any of them may print metric lines too.
-RUNTIMES: tuple[Runtime, ...] = (
-    executorch.RUNTIME,
-    minibench.RUNTIME,
-    delegate_performance.RUNTIME,
-    litert.RUNTIME,
-    iree.RUNTIME,
-    onnxruntime.RUNTIME,
-    xnnpack.RUNTIME,
-    gbench.RUNTIME,
-    Runtime("any", consoles=[Console("metric lines", metric_lines.MARKER, lambda text: Profile())]),
-)
+from profkit.runtimes import executorch, google_benchmark, iree, litert, onnxruntime, xnnpack
+from profkit.runtimes.invocation import Instrumentation, Invocation
+
+RUNTIMES = (executorch.RUNTIME, litert.RUNTIME, iree.RUNTIME, onnxruntime.RUNTIME)
+
+KERNELS = (*(runtime.kernels for runtime in RUNTIMES), xnnpack.KERNELS)
 
 
-def instrument(launch: Launch) -> Instrumentation | None:
+def instrument(invocation: Invocation) -> Instrumentation | None:
     """How to turn on the profiling of the known runtimes that a command runs, if there are any."""
-    parts = [part for runtime in RUNTIMES if (part := runtime.instrument(launch))]
-    if not parts:
+    asked = [*(runtime.instrument for runtime in RUNTIMES), google_benchmark.instrument]
+    if not (parts := [part for ask in asked if (part := ask(invocation))]):
         return None
     return Instrumentation(
         note=" ".join(part.note for part in parts),
@@ -43,3 +24,9 @@ def instrument(launch: Launch) -> Instrumentation | None:
         snapshot_maps=any(part.snapshot_maps for part in parts),
         insert_at=next((part.insert_at for part in parts if part.insert_at), None),
     )
+
+
+def result_files(invocation: Invocation) -> Iterator[tuple[str, str]]:
+    """Each path that a command gives for results, with a glob for their file, given that path."""
+    for flags in (*(runtime.result_flags for runtime in RUNTIMES), google_benchmark.RESULT_FLAGS):
+        yield from ((path, glob) for flag, glob in flags.items() for path in invocation.flags(flag))

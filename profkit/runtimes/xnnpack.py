@@ -2,7 +2,7 @@
 
 import re
 
-from profkit.runtimes.runtime import Runtime
+from profkit.runtimes.runtime import Kernels
 
 # `xnn_qd8_f32_qc8w_igemm_minmax_ukernel_4x16c8__neoni8mm`: data types, then the family.
 _MICROKERNEL = re.compile(r"xnn_(?:(?:[a-z]{1,2}\d+w?|xx)_)+(?!packw)([a-z0-9]+)\w*_ukernel")
@@ -15,8 +15,7 @@ def _operator_in(function: str) -> str | None:
     return f"XNNPACK {found[1]}" if found else None
 
 
-RUNTIME = Runtime(
-    "XNNPACK",
+KERNELS = Kernels(
     operator_in=_operator_in,
     # pthreadpool inlines its wait loops into a worker's main loop and into the caller's entry.
     spinning=re.compile(

@@ -12,14 +12,14 @@ from profkit.accuracy.dataset import Dataset
 from profkit.accuracy.tolerances import Tolerances
 from profkit.capture.options import RecordOptions
 from profkit.errors import InputError, ProfkitError
-from profkit.microbench.checking import Check
-from profkit.microbench.references import open_reference, split_name
-from profkit.progress import Progress
+from profkit.measure.checking import Check
+from profkit.measure.references import open_reference, split_name
 from profkit.runs.remote import fetch
 from profkit.suite import contents
 from profkit.suite.cases import Case
 from profkit.suite.commands import Commands, commands_of, located
 from profkit.suite.compiling import Compiler
+from profkit.tools.progress import Progress
 
 
 @dataclass(frozen=True)

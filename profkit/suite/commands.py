@@ -9,13 +9,13 @@ from pathlib import Path
 from profkit.capture.options import App, RecordOptions
 from profkit.errors import InputError
 from profkit.runs.remote import is_url
+from profkit.runtimes.runner import INCLUDE
 from profkit.suite import schema
 from profkit.suite.cases import Case
 from profkit.suite.contents import named_files
 from profkit.suite.names import dotted, unknown
-from profkit.suite.privacy import Secrets
+from profkit.suite.privacy import Redactor
 
-_INCLUDE = Path(__file__).parents[1] / "native"
 _PLACEHOLDER = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")
 
 
@@ -71,11 +71,11 @@ def commands_of(
     return Commands(model, compile, version, paths, benchmark, options)
 
 
-def secrets_of(case: Case) -> Secrets:
+def secrets_of(case: Case) -> Redactor:
     commands = commands_of(case)
     words = [*commands.compile, *commands.benchmark, *_sources(case, commands)]
     words += map(str, [*commands.depends, *commands.options.push])
-    return Secrets(words, commands.options.env, case.labels.values())
+    return Redactor(words, commands.options.env, case.labels.values())
 
 
 def inputs_of(case: Case) -> list[Path]:
@@ -99,7 +99,6 @@ def _app(table: schema.App, words: "_Words", key: str, source: Callable[[str], s
 
 
 def _record_options(case: Case, words: "_Words") -> RecordOptions:
-    run = case.run
     env = {
         name: words.fill([value], f"{key}.env")[0]
         for key, layer in case.layers.items()
@@ -109,15 +108,11 @@ def _record_options(case: Case, words: "_Words") -> RecordOptions:
         push=[case.folder / path for path in words.joined("push")],
         env=env,
         cores=words.last("cores"),
-        launches=run.launches,
-        profiler=run.profiler,
-        frequency=run.frequency,
-        call_graph=run.call_graph,
-        timeout=run.timeout,
-        cool_below=run.cool_below,
-        fixed_performance=run.fixed_performance,
-        lock_clocks=run.lock_clocks,
         labels=case.labels,
+        **{
+            key.name: key.convert(getattr(case.run, key.name), Path)
+            for key in schema.RECORDING_KEYS
+        },
     )
 
 
@@ -128,7 +123,7 @@ class _Words:
         self._layers = case.layers
         facts = {
             "suite": case.folder,
-            "include": _INCLUDE,
+            "include": INCLUDE,
             "backend": case.run.backend,
             "precision": case.model.precision,
             "threads": case.run.threads,

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from profkit.cache import cached, kept
 from profkit.errors import InputError
-from profkit.microbench.tools import run_tool
-from profkit.progress import Progress
 from profkit.suite.cases import Case
 from profkit.suite.commands import Commands, commands_of
 from profkit.suite.contents import existing, hashes, loaded_libraries, named_files
+from profkit.tools.cache import cached, kept
+from profkit.tools.commands import run_tool
+from profkit.tools.progress import Progress
 
 _KIND = "compiled"
 

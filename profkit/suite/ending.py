@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from profkit.comparison.rules import FailOn
 from profkit.errors import BenchmarkError, DeviceError
-from profkit.suite.result import Outcome, Result, Status
+from profkit.suite.result import CaseResult, Status, SuiteResult
 
 GATE_FAILED, INTERRUPTED = 1, 130
 
@@ -17,7 +17,7 @@ class Ending:
     of_suite: str = ""  # A failure that is no one case's.
 
     @staticmethod
-    def of(result: Result) -> "Ending":
+    def of(result: SuiteResult) -> "Ending":
         code, of_cases, of_suite = 0, "", ""
         if failed := result.having(Status.FAILED):
             code, of_cases = BenchmarkError.exit_code, f"{_some(failed)} failed"
@@ -39,5 +39,5 @@ class Ending:
         return Ending(0, "passed" if enforced else "not enforced")
 
 
-def _some(cases: list[Outcome]) -> str:
+def _some(cases: list[CaseResult]) -> str:
     return cases[0].id + (f" and {len(cases) - 1} more" if len(cases) > 1 else "")

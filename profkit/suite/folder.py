@@ -7,7 +7,7 @@ from pathlib import Path
 
 from profkit.errors import InputError
 from profkit.runs.suite_files import ATTEMPT, CASES, DATA, OWN_FILES
-from profkit.suite.result import Result, Status
+from profkit.suite.result import Status, SuiteResult
 from profkit.symbols.search import lies_in
 
 
@@ -29,7 +29,7 @@ class Replacement:
             return Replacement(output, output)
         return Replacement(output, draft, at_stake)
 
-    def settle(self, result: Result) -> Path:
+    def settle(self, result: SuiteResult) -> Path:
         """Returns where the new result now is. A case that failed is news; one not run is none."""
         unmeasured = {case.id for case in result.having(Status.DEVICE_ERROR, Status.MISSING)}
         is_whole = not (result.interrupted or unmeasured & self.at_stake)
@@ -43,7 +43,7 @@ class Replacement:
 
 def _measured(folder: Path) -> frozenset[str]:
     try:
-        cases = Result.open(folder).cases
+        cases = SuiteResult.open(folder).cases
     except InputError:  # The runs of a damaged result still open.
         return frozenset(run.name for run in (folder / CASES).glob("*"))
     return frozenset(case.id for case in cases if case.status is Status.MEASURED or case.earlier)

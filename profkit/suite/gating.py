@@ -8,30 +8,31 @@ from profkit.comparison.result import Comparison, Side
 from profkit.comparison.rules import FailOn
 from profkit.comparison.summary import headline, worst_first
 from profkit.errors import InputError
-from profkit.loading import LoadOptions, load_inputs
-from profkit.output.files import replacing
-from profkit.progress import Progress
+from profkit.runs.loading import load_inputs
+from profkit.runs.options import LoadOptions
+from profkit.runs.overwriting import replacing
 from profkit.runs.remote import fetch
 from profkit.runs.suite_files import CASES, COMPARISONS
 from profkit.suite.names import slug
-from profkit.suite.result import Judgement, Outcome, Result, Status
+from profkit.suite.result import CaseResult, Judgement, Status, SuiteResult
+from profkit.tools.progress import Progress
 
 
 @dataclass(frozen=True)
 class Baseline:
     source: str
     folder: Path
-    measured: Mapping[str, Outcome]
+    measured: Mapping[str, CaseResult]
 
     @staticmethod
     def open(source: str, progress: Progress) -> "Baseline":
         folder = fetch(source, progress=progress)
-        cases = Result.open(folder).having(Status.MEASURED)
+        cases = SuiteResult.open(folder).having(Status.MEASURED)
         return Baseline(source, folder, {case.id: case for case in cases})
 
     def judge(
         self,
-        result: Result,
+        result: SuiteResult,
         folder: Path,
         view: LoadOptions,
         progress: Progress,
@@ -60,7 +61,7 @@ class Baseline:
             _find(case, FailOn.MISSING, "The baseline has it, and the suite file does not.")
         result.cases = list(cases.values())
 
-    def _removed(self, result: Result, targets: Sequence[str]) -> Iterator[Outcome]:
+    def _removed(self, result: SuiteResult, targets: Sequence[str]) -> Iterator[CaseResult]:
         """Those that this command would have run, if the suite file still had them."""
         declared = {case.id for case in result.cases if case.status is not Status.REMOVED}
         declared.update(name for choice in result.choices for name in choice.left_out)
@@ -70,7 +71,7 @@ class Baseline:
             if is_targeted and any(choice.would_take(old) for choice in result.choices):
                 yield old
 
-    def _compare(self, case: Outcome, folder: Path, view: LoadOptions) -> Judgement:
+    def _compare(self, case: CaseResult, folder: Path, view: LoadOptions) -> Judgement:
         base, new = (
             Side.of(name, load_inputs([root / CASES / case.id], view, Progress()))
             for name, root in ((f"baseline of {case.id}", self.folder), (case.id, folder))
@@ -87,7 +88,7 @@ class Baseline:
         )
 
 
-def _find(case: Outcome, finding: FailOn, explanation: str) -> None:
+def _find(case: CaseResult, finding: FailOn, explanation: str) -> None:
     watched = {FailOn.ERRORED, *case.gate.fail_on}  # A gate that cannot look must not pass.
     fails = finding in watched and FailOn.NEVER not in watched
     case.judgement = Judgement(explanation=explanation, failures=[finding] if fails else [])

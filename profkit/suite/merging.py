@@ -10,8 +10,8 @@ from profkit.errors import InputError
 from profkit.runs.folder import MANIFEST
 from profkit.runs.suite_files import CASES, DATA
 from profkit.suite.folder import clear_folder
-from profkit.suite.privacy import Secrets
-from profkit.suite.result import Outcome, Result, Status
+from profkit.suite.privacy import Redactor
+from profkit.suite.result import CaseResult, Status, SuiteResult
 
 
 def find_parts(folders: Sequence[Path]) -> list[Path]:
@@ -23,9 +23,9 @@ def find_parts(folders: Sequence[Path]) -> list[Path]:
     return parts
 
 
-def merge_parts(parts: Sequence[Path], output: Path) -> Result:
+def merge_parts(parts: Sequence[Path], output: Path) -> SuiteResult:
     """Of a case that several parts have, the most telling outcome counts, and then the last."""
-    results = {part: Result.open(part) for part in parts}
+    results = {part: SuiteResult.open(part) for part in parts}
     for field in ("name", "git_commit"):
         if len(found := {getattr(each, field) for each in results.values()} - {""}) > 1:
             raise InputError(
@@ -33,7 +33,7 @@ def merge_parts(parts: Sequence[Path], output: Path) -> Result:
                 "one run; `profkit dashboard` shows several."
             )
     rank = list(Status).index
-    best: dict[str, tuple[Outcome, Path]] = {}
+    best: dict[str, tuple[CaseResult, Path]] = {}
     for part, result in results.items():
         for case in (case for case in result.cases if case.status is not Status.REMOVED):
             if case.id not in best or rank(case.status) >= rank(best[case.id][0].status):
@@ -42,7 +42,7 @@ def merge_parts(parts: Sequence[Path], output: Path) -> Result:
     first = min(results.values(), key=lambda result: result.recorded.timestamp())
     notes = list(dict.fromkeys(note for result in results.values() for note in result.notes))
     cases = [case for case, _ in best.values()]
-    merged = Result(
+    merged = SuiteResult(
         name=first.name,
         recorded=first.recorded,
         git_commit=first.git_commit,
@@ -67,12 +67,12 @@ def merge_parts(parts: Sequence[Path], output: Path) -> Result:
     return merged
 
 
-def _hide_secrets(case: Outcome, run: Path) -> None:
+def _hide_secrets(case: CaseResult, run: Path) -> None:
     """An older profkit left them in its messages, and named them in the run's manifest."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         if case.message and (run / MANIFEST).is_file():
             fields = json.loads((run / MANIFEST).read_bytes())
-            case.hide(Secrets(fields["command"], fields["env"], case.labels.values()))
+            case.hide(Redactor(fields["command"], fields["env"], case.labels.values()))
 
 
 def _copy_run(run: Path, target: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from profkit.capture.options import LOCAL, App, RecordOptions
 from profkit.errors import InputError
-from profkit.output.tables import printable
+from profkit.render.tables import printable
 from profkit.runs.suite_files import SUMMARY
 from profkit.suite.cases import Case
 from profkit.suite.commands import commands_of

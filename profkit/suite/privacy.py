@@ -22,8 +22,8 @@ Public = Annotated[str, AfterValidator(without_url_secrets)]
 """Text that is cleaned when it is set, and when an older result is read."""
 
 
-class Secrets:
-    """Those of one case, which a tool or a library may quote apart from their URL or variable."""
+class Redactor:
+    """Hides a case's secrets in a message, which may quote one apart from its URL or variable."""
 
     def __init__(self, words: Iterable[str], env: Mapping[str, str], public: Collection[str]):
         found = dict.fromkeys(_in_urls([*words, *env.values()]), "***")

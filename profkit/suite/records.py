@@ -8,7 +8,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from profkit.suite.ending import Ending
-from profkit.suite.result import Outcome, Result, Status
+from profkit.suite.result import CaseResult, Status, SuiteResult
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _BROKEN = (Status.FAILED, Status.DEVICE_ERROR, Status.MISSING)
@@ -16,7 +16,7 @@ _BROKEN = (Status.FAILED, Status.DEVICE_ERROR, Status.MISSING)
 _V3_UNITS = {"ns": ("ms", 1e6), "bytes": ("mb", 2**20)}
 
 
-def junit(result: Result) -> str:
+def junit(result: SuiteResult) -> str:
     """A case that fails the gate is a failure, and one that gave no measurement is an error."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=result.name)
@@ -47,7 +47,7 @@ def junit(result: Result) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
-def _problem(case: Outcome) -> tuple[str, str] | None:
+def _problem(case: CaseResult) -> tuple[str, str] | None:
     if case.fails_gate:
         return "failure", case.explanation
     if case.status in (Status.SKIPPED, Status.REMOVED):
@@ -55,7 +55,7 @@ def _problem(case: Outcome) -> tuple[str, str] | None:
     return ("error", case.message) if case.status in _BROKEN else None
 
 
-def pytorch_v3(result: Result) -> str:
+def pytorch_v3(result: SuiteResult) -> str:
     """A record per metric. The upload step adds the commit and the workflow's ids."""
     records = [
         {
@@ -83,7 +83,7 @@ def pytorch_v3(result: Result) -> str:
     return json.dumps(records, indent=1) + "\n"
 
 
-def _v3_metrics(case: Outcome) -> Iterator[dict[str, Any]]:
+def _v3_metrics(case: CaseResult) -> Iterator[dict[str, Any]]:
     def metric(name: str, values: list[float], **extra: str) -> dict[str, Any]:
         return {"name": name, "benchmark_values": values, "target_value": 0, "extra_info": extra}
 

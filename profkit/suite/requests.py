@@ -11,25 +11,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from profkit.cache import cached
 from profkit.errors import InputError
-from profkit.progress import Progress
 from profkit.runs.remote import fetch
 from profkit.runs.remote.storage import file_hash
-from profkit.runtimes.executorch.flatbuffer import Tables
-from profkit.runtimes.executorch.program import read_backends
+from profkit.runtimes.models import runtime_by_suffix, runtime_of
 from profkit.suite.cases import Case, all_cases, choose
 from profkit.suite.commands import commands_of, located
 from profkit.suite.names import dotted, unknown
 from profkit.suite.reading import read_suite
 from profkit.suite.schema import Layer, Requests, Suite
+from profkit.tools.cache import cached
+from profkit.tools.progress import Progress
 
-# These take a graph, and have all their kernels in the benchmark's own binary.
-_GRAPH_DELEGATES = {"XnnpackBackend", "VulkanBackend"}
 # Leaves out `..`, escapes, queries, wildcards and fsspec's `::` chains.
 _PLAIN_PATH = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
-# Field positions in TFLite's schema.fbs.
-_OPERATOR_CODES, _CUSTOM_CODE = 1, 1
 
 
 @dataclass(frozen=True)
@@ -116,28 +111,25 @@ def _admit(url: str, allowed: Requests, progress: Progress) -> Path:
     model, name = fetch(url, progress=progress), f"model.{allowed.format}"
 
     def copy(folder: Path) -> None:
-        try:
-            foreign = _foreign_code(Path(shutil.copyfile(model, folder / name)), allowed.format)
-        except ValueError as error:
-            raise InputError(f"{url} is not a .{allowed.format} file: {error}.") from None
-        if foreign:
-            raise InputError(
-                f"{url} uses {', '.join(sorted(foreign))}, which may run code from the model, so "
-                "--trusted-only refuses it. Ask someone with write access to run it."
-            )
+        shutil.copyfile(model, folder / name)
 
     if not model.is_file():
         raise InputError(f"{url} is a folder. --trusted-only takes one model file.")
-    return cached("requests", (file_hash(model), name, sorted(_GRAPH_DELEGATES)), copy) / name
+    admitted = cached("requests", (file_hash(model), name), copy) / name
+    try:
+        foreign = _foreign_code(admitted)
+    except ValueError as error:
+        raise InputError(f"{url} is not a .{allowed.format} file: {error}.") from None
+    if foreign:
+        raise InputError(
+            f"{url} uses {', '.join(sorted(foreign))}, which may run code from the model, so "
+            "--trusted-only refuses it. Ask someone with write access to run it."
+        )
+    return admitted
 
 
-def _foreign_code(model: Path, format: str) -> set[str]:
-    """The delegates or custom operators through which a model might bring its own code."""
-    with model.open("rb") as file:
-        identifier = file.read(8)[4:]
-    if identifier != {"pte": b"ET12", "tflite": b"TFL3"}[format]:
+def _foreign_code(model: Path) -> set[str]:
+    runtime = runtime_of(model)
+    if not (runtime and runtime.model.foreign_code and runtime is runtime_by_suffix(model.name)):
         raise ValueError("it does not start as one")
-    if format == "pte":
-        return read_backends(model) - _GRAPH_DELEGATES
-    operators = Tables.root(model.read_bytes()).tables(_OPERATOR_CODES)
-    return set(operators.strings(_CUSTOM_CODE)) - {""}
+    return runtime.model.foreign_code(model)

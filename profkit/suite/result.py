@@ -12,12 +12,12 @@ from profkit import __version__
 from profkit.accuracy.result import Accuracy
 from profkit.comparison.rules import FailOn
 from profkit.errors import InputError
-from profkit.model.profile import LATENCY
-from profkit.model.verdict import Verdict
+from profkit.profile.metric_names import LATENCY
+from profkit.profile.verdict import Verdict
 from profkit.runs.manifest import DeviceInfo
 from profkit.runs.suite_files import ATTEMPT, CASES, DATA
 from profkit.suite.names import CASE_ID, matches
-from profkit.suite.privacy import Public, Secrets
+from profkit.suite.privacy import Public, Redactor
 from profkit.suite.reading import first_mistake
 from profkit.suite.schema import Gate
 
@@ -59,7 +59,7 @@ class Judgement(BaseModel, validate_assignment=True):
     failures: list[FailOn] = []  # What fails the gate.
 
 
-class Outcome(BaseModel, validate_assignment=True):
+class CaseResult(BaseModel, validate_assignment=True):
     id: str = Field(pattern=CASE_ID)  # It names a folder, and results may come from strangers.
     labels: dict[str, Public] = {}
     presets: list[str] | None = None  # Those that it is in. None if an older profkit did not say.
@@ -75,13 +75,13 @@ class Outcome(BaseModel, validate_assignment=True):
     warnings: list[str] = []  # The codes of those in its report.
     accuracy: Accuracy | None = None
     judgement: Judgement | None = None
-    earlier: "Outcome | None" = None  # A measurement that no longer holds, and is not yet replaced.
+    earlier: "CaseResult | None" = None  # A measurement that is out of date, until it is replaced.
 
-    def as_removed(self) -> "Outcome":
+    def as_removed(self) -> "CaseResult":
         message = "The suite file no longer has it."
-        return Outcome(id=self.id, labels=self.labels, status=Status.REMOVED, message=message)
+        return CaseResult(id=self.id, labels=self.labels, status=Status.REMOVED, message=message)
 
-    def hide(self, secrets: Secrets) -> None:
+    def hide(self, secrets: Redactor) -> None:
         """In the texts that quote a tool, a benchmark or an error."""
         self.message = secrets.hidden_in(self.message)
         if self.judgement:
@@ -127,7 +127,7 @@ class Choice(BaseModel):
     models: list[str] = []
     left_out: list[str] = []  # The ids of the suite file's other cases.
 
-    def would_take(self, case: Outcome) -> bool:
+    def would_take(self, case: CaseResult) -> bool:
         """Of a case that the suite file no longer has."""
         in_preset = case.presets is None or set(case.presets) & set(self.presets)
         return bool(
@@ -137,7 +137,7 @@ class Choice(BaseModel):
         )
 
 
-class Result(BaseModel, validate_assignment=True):
+class SuiteResult(BaseModel, validate_assignment=True):
     format: int = FORMAT_VERSION
     profkit: str = __version__
     name: Public
@@ -147,10 +147,10 @@ class Result(BaseModel, validate_assignment=True):
     interrupted: bool = False  # True until the last case is judged, so that a kill leaves it so.
     notes: list[Public] = []
     choices: list[Choice] = []  # One, or those of the parts that were merged.
-    cases: list[Outcome]
+    cases: list[CaseResult]
 
     @staticmethod
-    def open(folder: Path) -> "Result":
+    def open(folder: Path) -> "SuiteResult":
         if not (path := folder / DATA).is_file():
             raise InputError(f"{folder} is not a suite's result: it has no {DATA}.")
         try:
@@ -161,7 +161,7 @@ class Result(BaseModel, validate_assignment=True):
                     f"{folder} is a result of format {version}, and this profkit reads up to "
                     f"{FORMAT_VERSION}. Upgrade profkit."
                 )
-            return Result.model_validate(fields)
+            return SuiteResult.model_validate(fields)
         except ValidationError as error:
             reason = first_mistake(error)
         except (ValueError, LookupError, TypeError, RecursionError) as error:
@@ -176,7 +176,7 @@ class Result(BaseModel, validate_assignment=True):
         partial.write_text(f"{text}\n")
         partial.replace(folder / DATA)
 
-    def having(self, *statuses: Status) -> list[Outcome]:
+    def having(self, *statuses: Status) -> list[CaseResult]:
         return [case for case in self.cases if case.status in statuses]
 
     @property

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from profkit.capture.options import LOCAL
-from profkit.capture.recording import git_commit
+from profkit.capture.session import git_commit
 from profkit.errors import ProfkitError
-from profkit.loading import LoadOptions
-from profkit.progress import Progress
 from profkit.runs.folder import is_run
+from profkit.runs.loading import elf_paths
+from profkit.runs.options import LoadOptions
 from profkit.runs.suite_files import CASES, DATA
 from profkit.suite.building import Builder, Built
 from profkit.suite.cases import Case, Part
@@ -21,8 +21,9 @@ from profkit.suite.gating import Baseline
 from profkit.suite.measuring import measure
 from profkit.suite.phones import Phone, find_phones
 from profkit.suite.requests import Request
-from profkit.suite.result import Choice, Outcome, Result, Status
+from profkit.suite.result import CaseResult, Choice, Status, SuiteResult
 from profkit.suite.scheduling import run_on_phones
+from profkit.tools.progress import Progress
 
 _OUT_OF_DATE = "It was not chosen, and is not known to be what was measured before."
 
@@ -55,7 +56,7 @@ class SuiteRun:
             models=list(request.models),
             left_out=[name for name in self._declared if name not in self._outcomes],
         )
-        self.result = Result(
+        self.result = SuiteResult(
             name=chosen[0].suite.name,
             git_commit=git_commit()[0],
             interrupted=True,
@@ -65,10 +66,10 @@ class SuiteRun:
         self._kept: set[str] = set()  # The cases whose earlier runs stay.
         self._carried: list[Case] = []  # Those of them that were measured, and are not chosen now.
         if options.resume and (folder / DATA).is_file():
-            self._take_over(Result.open(folder))
+            self._take_over(SuiteResult.open(folder))
         self.result.cases = list(self._outcomes.values())
 
-    def _take_over(self, earlier: Result) -> None:
+    def _take_over(self, earlier: SuiteResult) -> None:
         """A measurement counts again only once its fingerprint is found to be the same."""
         own = {case.id for case in self._cases}
         for old in earlier.cases:
@@ -139,7 +140,7 @@ class SuiteRun:
 
     def _build(self, cases: Sequence[Case]) -> dict[Case, Built]:
         """Returns those that are still to be measured."""
-        builder, ready = Builder(self._options.view.elf_paths(), self._progress), {}
+        builder, ready = Builder(elf_paths(self._options.view), self._progress), {}
         builder.compile([*cases, *self._carried])
         for case in self._carried:
             with suppress(ProfkitError, OSError):
@@ -177,13 +178,13 @@ class SuiteRun:
     def _measure(self, built: dict[Case, Built], phones: Sequence[Phone]) -> None:
         planned, view = dict(self._outcomes), self._options.view
 
-        def attempt(case: Case, phone: Phone, progress: Progress) -> Outcome:
+        def attempt(case: Case, phone: Phone, progress: Progress) -> CaseResult:
             folder = self._folder / planned[case.id].run_folder
             outcome = measure(planned[case.id], built[case], phone, folder, view, progress)
             outcome.hide(secrets_of(case))
             return outcome
 
-        def report(outcome: Outcome, lost: Phone | None) -> None:
+        def report(outcome: CaseResult, lost: Phone | None) -> None:
             if outcome.earlier and outcome.status is Status.MEASURED:
                 attempted, outcome.earlier = self._folder / outcome.run_folder, None
                 move(attempted, self._folder / outcome.run_folder)
@@ -209,10 +210,10 @@ class SuiteRun:
         self._progress.note(message)
 
 
-def _planned(case: Case, own: bool) -> Outcome:
+def _planned(case: Case, own: bool) -> CaseResult:
     gate = case.suite.gate
     thresholds = gate.thresholds + [each for x in case.layers.values() for each in x.thresholds]
-    return Outcome(
+    return CaseResult(
         id=case.id,
         labels=case.labels,
         presets=case.presets,

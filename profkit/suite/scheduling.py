@@ -1,6 +1,5 @@
 """Sharing cases out among the attached phones, each of which runs one at a time."""
 
-import ctypes
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,21 +7,21 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from profkit.progress import Progress
 from profkit.suite.cases import Case
 from profkit.suite.phones import Phone
-from profkit.suite.result import Outcome, Status
+from profkit.suite.result import CaseResult, Status
+from profkit.tools.progress import Progress
 
 ATTEMPTS = 2
 """After a device error. With more, a case that crashes phones could take a whole farm down."""
 
-Measure = Callable[[Case, Phone, Progress], Outcome]
+Measure = Callable[[Case, Phone, Progress], CaseResult]
 
 
 class _Done(NamedTuple):
     case: Case
     phone: Phone
-    outcome: Outcome
+    outcome: CaseResult
     phone_lost: bool
 
 
@@ -33,7 +32,7 @@ def run_on_phones(
     cases: Sequence[Case],
     phones: Sequence[Phone],
     measure: Measure,
-    report: Callable[[Outcome, Phone | None], None],
+    report: Callable[[CaseResult, Phone | None], None],
     progress: Progress,
 ) -> None:
     """Reports each attempt's outcome, with its phone if that is now lost.
@@ -43,6 +42,7 @@ def run_on_phones(
     """
     waiting, usable = list(cases), list(phones)
     running: dict[Phone, threading.Thread] = {}
+    stopping = threading.Event()
     attempts: Counter[Case] = Counter()
     events: _Events = SimpleQueue()
 
@@ -50,7 +50,7 @@ def run_on_phones(
         if case := next((each for each in waiting if phone.is_a(each.device)), None):
             waiting.remove(case)
             attempts[case] += 1
-            work = (case, phone, measure, events)
+            work = (case, phone, measure, events, stopping)
             running[phone] = threading.Thread(target=_attempt, args=work, daemon=True)
             running[phone].start()
 
@@ -70,7 +70,9 @@ def run_on_phones(
     finally:
         if running:
             progress.step("Stopping; press Ctrl-C again to leave at once")
-            _interrupt([thread for thread in running.values() if thread.is_alive()])
+            stopping.set()
+            for thread in running.values():
+                thread.join()
 
 
 def _next_done(events: _Events, progress: Progress) -> _Done:
@@ -84,32 +86,38 @@ def _next_done(events: _Events, progress: Progress) -> _Done:
             progress.step(event)
 
 
-def _interrupt(threads: Sequence[threading.Thread]) -> None:
-    """Python gives Ctrl-C to the main thread alone, but a recording needs it to stop in order."""
-    for thread in threads:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(
-            ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
-        )
-    for thread in threads:
-        thread.join()
-
-
-def _attempt(case: Case, phone: Phone, measure: Measure, events: _Events) -> None:
+def _attempt(
+    case: Case, phone: Phone, measure: Measure, events: _Events, stopping: threading.Event
+) -> None:
     try:
         events.put(f"Running {case.id} on {phone.info.serial}")
-        outcome = measure(case, phone, _Waits(events))
+        outcome = measure(case, phone, _Worker(events, stopping))
         lost = outcome.status is Status.DEVICE_ERROR and not phone.answers()
         events.put(_Done(case, phone, outcome, lost))
     except BaseException as error:
         events.put(error)
 
 
-class _Waits(Progress):
-    """Of a recording's many steps, passes on those that would otherwise look like a hang."""
+class _Worker(Progress):
+    """Passes on only waits. Python gives Ctrl-C to the main thread, so this raises it anew."""
 
-    def __init__(self, events: _Events) -> None:
-        self._events = events
+    def __init__(self, events: _Events, stopping: threading.Event) -> None:
+        self._events, self._stopping, self._raised = events, stopping, False
+
+    def checkpoint(self) -> None:
+        if self._stopping.is_set() and not self._raised:
+            self._raised = True  # A second would cut short the recording's orderly stop.
+            raise KeyboardInterrupt
 
     def step(self, description: str, total_bytes: int | None = None) -> None:
-        if description.startswith("Waiting"):
-            self._events.put(description)
+        self.checkpoint()
+
+    def advance(self, size: int) -> None:
+        self.checkpoint()
+
+    def wait(self, description: str) -> None:
+        self.checkpoint()
+        self._events.put(description)
+
+    def quiet(self) -> Progress:
+        return self

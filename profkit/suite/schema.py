@@ -1,16 +1,17 @@
 """What a suite file may hold. Each field's docstring becomes its help in the JSON Schema."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, model_validator
 
 from profkit.accuracy.tolerances import Tolerances
-from profkit.capture.options import DEFAULT_FREQUENCY, DEFAULT_TIMEOUT, CallGraph, Profiler
+from profkit.capture.options import RecordOptions
 from profkit.comparison.rules import FailOn, Policy, Rules, Threshold
 from profkit.errors import InputError
 from profkit.suite.names import unknown
+from profkit.tools.options import Declared, declared
 
 FORMAT_VERSION = 1
 
@@ -147,7 +148,26 @@ class Variant(Layer):
     only: Selector = Selector()
 
 
-class Run(Layer):
+RECORDING_KEYS = [each for each in declared(RecordOptions) if each.option.in_suites]
+
+
+def _key(field: Declared) -> Any:
+    option = field.option
+    limits: dict[str, Any] = {"ge": option.least, "le": option.most}
+    if field.type == float | None:
+        limits["allow_inf_nan"] = False
+    unit = f" In {option.metavar.lower()}." if option.metavar in ("SECONDS", "CELSIUS") else ""
+    kind = list[str] if field.type == Sequence[str] else field.type
+    default = list(field.default) if kind == list[str] else field.default
+    return kind, Field(default, description=option.help + unit, **limits)
+
+
+_Recording: Any = create_model(
+    "Recording", __base__=Layer, **{each.name: _key(each) for each in RECORDING_KEYS}
+)
+
+
+class Run(_Recording):  # type: ignore[misc]
     """A way to run."""
 
     backend: str = "cpu"
@@ -156,15 +176,6 @@ class Run(Layer):
     """The value of {threads}."""
     launches: int = Field(default=5, ge=0)
     """Unprofiled launches, for timing, besides the profiled one."""
-    profiler: Profiler = Profiler.AUTO
-    frequency: int = Field(default=DEFAULT_FREQUENCY, ge=1)
-    call_graph: CallGraph = CallGraph.DWARF
-    timeout: float = Field(default=DEFAULT_TIMEOUT, ge=0, lt=10**6)
-    """Seconds for one launch; 0 is no limit."""
-    cool_below: float | None = Field(default=None, allow_inf_nan=False)
-    """Degrees Celsius to wait for before a launch."""
-    fixed_performance: bool = False
-    lock_clocks: bool = False
     compile_only: bool = False
     """Compile, and need no device."""
     only: Selector = Selector()

@@ -4,16 +4,16 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from profkit.model.profile import PEAK_MEMORY
-from profkit.model.verdict import Verdict
-from profkit.output.document import document
-from profkit.output.tables import Table, as_markdown, as_text, escape_markdown, printable
-from profkit.output.units import quantity
+from profkit.profile.metric_names import PEAK_MEMORY
+from profkit.profile.verdict import Verdict
+from profkit.render.document import document
+from profkit.render.tables import Table, as_markdown, as_text, escape_markdown, printable
+from profkit.render.units import quantity
 from profkit.runs.folder import REPORT
 from profkit.runs.suite_files import COMPARISONS, JUNIT, PAGE, RECORDS, SUMMARY
 from profkit.suite import records
 from profkit.suite.ending import Ending
-from profkit.suite.result import Outcome, Result, Status
+from profkit.suite.result import CaseResult, Status, SuiteResult
 
 MAX_ROWS = 500  # GitHub drops a job summary of over 1 MiB.
 _LONGEST_MESSAGE = 400
@@ -24,7 +24,7 @@ _WORST_FIRST = [
 ]
 
 
-def write_outputs(result: Result, folder: Path) -> None:
+def write_outputs(result: SuiteResult, folder: Path) -> None:
     result.save(folder)
     outputs = {
         PAGE: document(result.name, "suite/main.js", lambda: _page(result, folder), charts=False),
@@ -36,7 +36,7 @@ def write_outputs(result: Result, folder: Path) -> None:
         (folder / name).write_bytes(text.encode(errors="replace"))
 
 
-def as_summary(result: Result, markdown: bool) -> str:
+def as_summary(result: SuiteResult, markdown: bool) -> str:
     cases = _worst_first(result)
     shown = [case for case in cases if markdown or case.status is not Status.SKIPPED][:MAX_ROWS]
     rows = [
@@ -71,7 +71,7 @@ def as_summary(result: Result, markdown: bool) -> str:
     return f"## {escape_markdown(title)}\n\n{as_markdown(_about(result), tables, [])}{notes}"
 
 
-def _about(result: Result) -> dict[str, str]:
+def _about(result: SuiteResult) -> dict[str, str]:
     ending, bases = Ending.of(result), []
     if result.baseline:
         own = len(_worst_first(result))
@@ -86,38 +86,38 @@ def _about(result: Result) -> dict[str, str]:
     return {name: value for name, value in facts.items() if value}
 
 
-def _worst_first(result: Result) -> list[Outcome]:
+def _worst_first(result: SuiteResult) -> list[CaseResult]:
     own = (case for case in result.cases if case.status is not Status.ELSEWHERE)
 
-    def rank(case: Outcome) -> int:
+    def rank(case: CaseResult) -> int:
         is_bad = case.fails_gate or _accuracy(case) == "failed"
         return _WORST_FIRST.index(Verdict.REGRESSED if is_bad else _word(case))
 
     return sorted(own, key=rank)
 
 
-def _word(case: Outcome) -> Status | Verdict:
+def _word(case: CaseResult) -> Status | Verdict:
     return (case.judgement and case.judgement.verdict) or case.status
 
 
-def _change(case: Outcome) -> float | None:
+def _change(case: CaseResult) -> float | None:
     return case.judgement.change if case.judgement else None
 
 
-def _accuracy(case: Outcome) -> str | None:
+def _accuracy(case: CaseResult) -> str | None:
     return case.accuracy.word if case.accuracy and case.accuracy.gates else None
 
 
-def _top1(case: Outcome) -> float | None:
+def _top1(case: CaseResult) -> float | None:
     return case.accuracy.top1 if case.accuracy else None
 
 
-def _remark(case: Outcome) -> str:
+def _remark(case: CaseResult) -> str:
     notable = case.fails_gate or _accuracy(case) == "failed" or _word(case) is not Verdict.UNCHANGED
     return (case.explanation if notable else "") or case.message
 
 
-def _page(result: Result, folder: Path) -> dict[str, Any]:
+def _page(result: SuiteResult, folder: Path) -> dict[str, Any]:
     def link(path: str) -> str | None:
         return path if (folder / path).is_file() else None
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from profkit.model.code import Binary
+from profkit.profile.code import Binary
 from profkit.symbols.apk import origin
 from profkit.symbols.search import lies_in
 

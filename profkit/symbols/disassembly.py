@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import capstone
 
-from profkit.model.listing import Instruction
+from profkit.profile.listing import Instruction
 
 THUMB = "thumb"
 _MODES = {

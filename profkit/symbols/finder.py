@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from profkit.errors import InputError
-from profkit.model.code import Addressing, Binary, CodeKind
-from profkit.model.profile import Notice
+from profkit.profile.code import Addressing, Binary, CodeKind
+from profkit.profile.profile import Notice
 from profkit.symbols.apk import Library, is_apk, libraries, origin
 from profkit.symbols.elf import Detail, Elf, build_key, is_elf, same_build
 from profkit.symbols.search import code_files, elf_files, lies_in

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
-from profkit.model.code import Symbol, SymbolTable
+from profkit.profile.code import Symbol, SymbolTable
 from profkit.symbols.elf import open_elf
 from profkit.symbols.plt import plt_symbols
 from profkit.symbols.unwind import unwind_bounds

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from profkit.ndk import find_in_ndk
+from profkit.tools.ndk import find_in_ndk
 
 SYMBOLIZER_VARIABLE = "PROFKIT_SYMBOLIZER"
 _POSITION = re.compile(r"(.*):(\d+):\d+")

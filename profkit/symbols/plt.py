@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from elftools.elf.elffile import ELFFile
 
-from profkit.model.code import Symbol
+from profkit.profile.code import Symbol
 
 _Stubs = Iterator[tuple[int, int]]
 """The address of each stub, and of its GOT slot."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from itertools import pairwise
 from pathlib import Path
 
-from profkit.model.listing import SourceFile
+from profkit.profile.listing import SourceFile
 
 MAX_SOURCE_BYTES = 8 << 20
 MAX_LINE_LENGTH = 400

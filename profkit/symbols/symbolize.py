@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from profkit.errors import InputError
-from profkit.model.code import (
+from profkit.profile.code import (
     UNKNOWN,
     Addressing,
     Binary,
@@ -17,7 +17,7 @@ from profkit.model.code import (
     Location,
     Symbol,
 )
-from profkit.model.profile import Profile
+from profkit.profile.profile import Profile
 from profkit.symbols.apk import Library
 from profkit.symbols.demangle import demangle
 from profkit.symbols.elf import Detail, Elf

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from elftools.elf.elffile import ELFFile
 
-from profkit.model.code import Symbol
+from profkit.profile.code import Symbol
 
 # Version 1; a pc-relative pointer to .eh_frame; a 32-bit count; 32-bit offsets from the header.
 _USUAL_INDEX = b"\x01\x1b\x03\x3b"

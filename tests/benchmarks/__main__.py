@@ -19,7 +19,7 @@ ROUNDS = 3
 SYMBOLIZE = """
 import os, sys
 from pathlib import Path
-from profkit.inputs import read_file
+from profkit.runs.detection import read_file
 from profkit.symbols.finder import Finder
 from profkit.symbols.symbolize import symbolize
 profile = read_file(Path(sys.argv[1]))

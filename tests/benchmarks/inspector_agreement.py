@@ -20,16 +20,17 @@ from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpoo
 from executorch.runtime import Runtime
 
 from profkit.analysis.operators import break_down
-from profkit.inputs import read_file
-from profkit.microbench.build import Target, build_runner
-from profkit.model.timeline import Role
-from profkit.progress import Progress
+from profkit.profile.timeline import Role
+from profkit.runs.detection import read_file
+from profkit.runtimes.executorch.build import build_runner
+from profkit.runtimes.runner import RunnerOptions, Target
+from profkit.tools.progress import Progress
 
 WHOLE = "whole inference"
 
 
 def from_runner(model, iterations, folder):
-    runner = build_runner(Target(platform.machine()), Progress())
+    runner = build_runner(Target(platform.machine()), RunnerOptions(), Progress())
     flags = ["--threads=1", "--warmup=1", f"--iterations={iterations}", "--save-outputs"]
     subprocess.check_output([runner, model, *flags], env={"PROFKIT_RESULTS": str(folder)})
     breakdown = break_down(read_file(*folder.glob("*.spans")))

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from profkit.microbench.build import NATIVE
+from profkit.runtimes.runner import INCLUDE
 
 
 def main():
@@ -14,7 +14,7 @@ def main():
         binary, source = Path(folder, "span_cost"), Path(__file__).with_suffix(".c")
         compiler = os.environ.get("CC", "cc")
         subprocess.run(
-            [compiler, "-O2", "-pthread", f"-I{NATIVE}", source, "-o", binary], check=True
+            [compiler, "-O2", "-pthread", f"-I{INCLUDE}", source, "-o", binary], check=True
         )
         for title, env in (("recording", {"PROFKIT_RESULTS": folder}), ("not recording", {})):
             rounds = subprocess.check_output([binary], env=env, text=True).splitlines()

@@ -5,8 +5,9 @@ from collections import Counter
 import numpy as np
 
 from profkit.comparison.verdicts import judge, overall
-from profkit.model.profile import LATENCY, Metric
-from profkit.model.verdict import Verdict
+from profkit.profile.metric_names import LATENCY
+from profkit.profile.profile import Metric
+from profkit.profile.verdict import Verdict
 
 LAUNCHES = 10
 ITERATIONS = 5

@@ -18,13 +18,13 @@ from tests.support import needs
 from tests.support.accuracy import expected_figures
 from tests.support.cli import profkit
 from tests.support.digits import HELD_OUT, make_digits
-from tests.support.microbench import microbench_cache, runner  # noqa: F401
+from tests.support.executorch import runner, runner_cache  # noqa: F401
 from tests.support.suites import outcomes
 
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.filterwarnings("ignore"),
-    pytest.mark.usefixtures("microbench_cache"),
+    pytest.mark.usefixtures("runner_cache"),
 ]
 
 QUICK = ("-d", "local", "--profiler", "none", "--iterations", "5")

@@ -2,7 +2,7 @@ import pytest
 
 from profkit.comparison.result import Comparison, Side
 from profkit.comparison.rules import Rules
-from profkit.model.profile import Metric, Profile
+from profkit.profile.profile import Metric, Profile
 from tests.support.profiles import analyze, make_profile
 
 MS = 1_000_000

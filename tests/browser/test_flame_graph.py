@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from profkit.model.code import Frame, Function
+from profkit.profile.code import Frame, Function
 from tests.support.profiles import analyze, make_profile
 
 MS = 1_000_000

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 from pytest import approx
 
-from profkit.model.code import Binary
-from profkit.model.listing import Instruction, Listing, SourceFile
-from profkit.model.profile import Metric, OperatorTotal, OperatorTotals, Profile
-from profkit.model.timeline import Role, SpanLabel, Thread
+from profkit.profile.code import Binary
+from profkit.profile.listing import Instruction, Listing, SourceFile
+from profkit.profile.profile import Metric, OperatorTotal, OperatorTotals, Profile
+from profkit.profile.timeline import Role, SpanLabel, Thread
 from profkit.report.data import report_data
 from profkit.report.html import page, render, stacks, timeline
 from tests.support.profiles import analyze, make_profile

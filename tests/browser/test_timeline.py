@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from profkit.model.columns import ids, ints
-from profkit.model.timeline import CPU_FREQUENCY, Counter, Schedule
+from profkit.profile.columns import ids, ints
+from profkit.profile.timeline import CPU_FREQUENCY, Counter, Schedule
 from tests.support.profiles import analyze, make_profile
 
 SPANS = [

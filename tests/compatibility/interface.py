@@ -87,7 +87,7 @@ def _python():
         yield f"python {name}"
         if hasattr(value := getattr(profkit, name), "exit_code"):
             yield f"python {name}.exit_code={value.exit_code}"
-        elif name not in ("Accuracy", "Comparison", "Report"):
+        elif name not in ("Accuracy", "Comparison", "Report", "Sweep"):
             yield from _parameters(name, value)
         else:  # Users get these from profkit, and never make one.
             ours = [vars(base) for base in value.__mro__ if base.__module__.startswith("profkit")]

@@ -10,16 +10,16 @@ import pytest
 
 from profkit import load
 from profkit.errors import InputError
-from profkit.inputs import read_file
-from profkit.microbench.export import export
-from profkit.microbench.operation import parse_operations
-from profkit.microbench.wheel import VERSION
-from profkit.progress import Progress
+from profkit.runs.detection import read_file
+from profkit.runtimes.executorch.export import export
+from profkit.runtimes.executorch.wheel import VERSION
+from profkit.runtimes.operation import parse_operations
+from profkit.tools.progress import Progress
 from tests.support import needs, programs
 from tests.support.cli import profkit, report_json
-from tests.support.microbench import microbench_cache, needs_export, runner  # noqa: F401
+from tests.support.executorch import needs_export, runner, runner_cache  # noqa: F401
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("microbench_cache")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("runner_cache")]
 
 QUICK = ("-d", "local", "--profiler", "none", "--iterations", "5")
 CNN = "nn.Sequential(nn.Conv2d(3, 32, 3), nn.MaxPool2d(4), nn.Flatten(), nn.Linear(1568, 10))"
@@ -71,7 +71,7 @@ def test_a_model_goes_from_one_command_to_operators_with_samples(device, backend
     assert metrics.keys() == {"latency", "load_time", "first_inference", "peak_memory"}
     assert statistics.median(metrics["latency"]) / 1e6 == pytest.approx(float(median_ms), rel=0.05)
 
-    from profkit.microbench.lowering import OneOperation
+    from profkit.runtimes.executorch.lowering import OneOperation
 
     eager = OneOperation(*parse_operations(CNN, ["1x3x32x32"]))
     expected = eager(needs_export().from_numpy(image)).detach().numpy()
@@ -120,7 +120,7 @@ def test_keywords_and_dtypes_reach_the_model(runner, tmp_path):  # noqa: F811
 
 
 @pytest.fixture(scope="module")
-def sweep(microbench_cache, tmp_path_factory):  # noqa: F811
+def sweep(runner_cache, tmp_path_factory):  # noqa: F811
     exported("F.linear # </script>", "2x32,64x32", "16x32:const", backends=["xnnpack"])
     folder = tmp_path_factory.mktemp("sweep")
     flags = ["--input", "2x32,64x32", "--input", "16x32:const", "--threads", "1,2"]

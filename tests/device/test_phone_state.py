@@ -10,8 +10,8 @@ import pytest
 import profkit as api
 from profkit.capture import eviction, transfer, written
 from profkit.capture.options import Profiler, RecordOptions
-from profkit.capture.recording import capture
-from profkit.progress import Progress
+from profkit.measure.rounds import measure
+from profkit.tools.progress import Progress
 from tests.support.rig import HOME, TRACES
 
 # Android's settings, properties and power service, as files in one folder.
@@ -83,7 +83,7 @@ def test_a_result_that_a_flag_names_is_read_even_after_a_rescue(phone, monkeypat
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(api.InputError, match="No space"):
-        patch.setattr("profkit.capture.recording.pull_launch", full_disk)
+        patch.setattr("profkit.capture.launching.pull_launch", full_disk)
         record('echo "$0" >x.json; echo log >log', result, "--benchmark_out=x.json")
     api.record(["true"], profiler="none")
 
@@ -113,7 +113,7 @@ def test_the_cache_gives_up_its_oldest_files_but_none_in_use(phone, monkeypatch)
     phone.shell(f"fallocate -l $(($(stat -f -c %a /data) * 4 - 50000))k {ballast}")
     try:
         sides = [(["cat", "model"], Path("base")), (["cat", "other"], Path("new"))]
-        capture(sides, RecordOptions(profiler=Profiler.NONE), [], Progress(), print)
+        measure(sides, RecordOptions(profiler=Profiler.NONE), [], Progress())
     finally:
         phone.shell(f"rm {ballast}")
     assert Path("base/stdout.txt").read_bytes() == Path("model").read_bytes()

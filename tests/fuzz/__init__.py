@@ -32,7 +32,7 @@ class Target(NamedTuple):
     def run(self, data, folder, outputs=OUTPUTS):
         """Returns whether the input was read. Whatever this raises is a finding."""
         from profkit.errors import ProfkitError
-        from profkit.loading import Loaded
+        from profkit.runs.loading import Loaded
 
         (folder / "input").write_bytes(data)
         with suppress(ProfkitError), warnings.catch_warnings():
@@ -53,14 +53,15 @@ def all_targets():
 
 def load(*inputs):
     """What `profkit report` does, with no symbol store."""
-    from profkit.loading import LoadOptions, load_inputs
-    from profkit.progress import Progress
+    from profkit.runs.loading import load_inputs
+    from profkit.runs.options import LoadOptions
+    from profkit.tools.progress import Progress
 
     return load_inputs(inputs, LoadOptions(store=inputs[0].parent / "no store"), Progress())
 
 
 def _render(loaded, output):
-    from profkit.output.packing import pack
+    from profkit.render.packing import pack
     from profkit.report.html.page import page_data
     from profkit.report.report import Report
 

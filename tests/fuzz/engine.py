@@ -20,7 +20,7 @@ MAX_INPUT_BYTES = 32 << 10
 MAX_MEMORY_BYTES = 2 << 30
 MAX_CPU_SECONDS = 5  # Not wall time, which a busy machine would stretch.
 # These run too, but new paths through them are not sought.
-_UNGUIDED = ["profkit.report", "profkit.exporters", "profkit.capture", "profkit.comparison"]
+_UNGUIDED = ["profkit.report", "profkit.report.export", "profkit.capture", "profkit.comparison"]
 
 
 class Hang(BaseException):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from tests.support.microbench import needs_export
+from tests.support.executorch import needs_export
 
 HELD_OUT = 300
 

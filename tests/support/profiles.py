@@ -5,11 +5,11 @@ from collections import Counter
 from profkit.analysis.analyzed import Analysis
 from profkit.analysis.attribution import charge_samples
 from profkit.analysis.roles import assign_roles
-from profkit.model.code import Frame, Function, Location
-from profkit.model.columns import NONE, Interner, ids, ints
-from profkit.model.profile import Profile
-from profkit.model.stacks import StackTable
-from profkit.model.timeline import Event, SpanLabel, Spans, Thread
+from profkit.profile.code import Frame, Function, Location
+from profkit.profile.columns import NONE, Interner, ids, ints
+from profkit.profile.profile import Profile
+from profkit.profile.stacks import StackTable
+from profkit.profile.timeline import Event, SpanLabel, Spans, Thread
 
 
 def make_profile(samples=(), spans=(), clock="boottime"):

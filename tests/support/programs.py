@@ -37,7 +37,7 @@ def _tiny_model(target):
 
 def _compile(source, output, flags, target):
     compiler = target + ("gcc" if source.suffix == ".c" else "g++")
-    include = f"-I{REPOSITORY / 'profkit' / 'native'}"
+    include = f"-I{REPOSITORY / 'profkit' / 'runtimes'}"
     run(compiler, "-O2", "-g", "-pthread", include, source, "-o", output, *flags)
 
 

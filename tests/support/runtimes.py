@@ -8,8 +8,9 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from profkit.loading import LoadOptions, load_inputs
-from profkit.progress import Progress
+from profkit.runs.loading import load_inputs
+from profkit.runs.options import LoadOptions
+from profkit.tools.progress import Progress
 from tests.support import needs
 
 HOST = platform.machine()

@@ -6,7 +6,7 @@ from google.protobuf import text_format
 from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as protos
 
 from profkit.analysis.spans import span_times
-from profkit.inputs import read_file
+from profkit.runs.detection import read_file
 
 SPAN_TOTALS = """
     select s.name, t.id is null, count(*), sum(dur) from slice s

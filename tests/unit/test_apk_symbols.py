@@ -7,10 +7,11 @@ import pytest
 
 import profkit
 from profkit.errors import InputError
-from profkit.loading import LoadOptions, load_inputs
-from profkit.progress import Progress
 from profkit.report.report import Report
+from profkit.runs.loading import load_inputs
+from profkit.runs.options import LoadOptions
 from profkit.symbols import apk as apks
+from profkit.tools.progress import Progress
 from tests.support.cli import profkit_process
 from tests.support.elves import address_of, apk, build_id, capture, library
 from tests.support.needs import third_party

@@ -8,9 +8,9 @@ import pytest
 from profkit.capture import checks, cooling
 from profkit.capture.conditions import was_throttled
 from profkit.capture.options import RecordOptions
-from profkit.model.conditions import Conditions
-from profkit.progress import Progress
+from profkit.profile.conditions import Conditions
 from profkit.runs.manifest import DeviceInfo, Manifest
+from profkit.tools.progress import Progress
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from profkit.dashboard.collection import collect
 from profkit.dashboard.labels import labels_of
 from profkit.dashboard.page import dashboard_data
 from profkit.dashboard.summary import load_summary
-from profkit.model.profile import Profile
-from profkit.progress import Progress
+from profkit.profile.profile import Profile
 from profkit.runs.folder import SUMMARY
 from profkit.runs.manifest import DeviceInfo, Manifest
+from profkit.tools.progress import Progress
 from tests.support.cli import profkit
 from tests.support.histories import START, commit, save_run
 from tests.support.needs import recording

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import profkit as api
 from profkit.capture.usage import parse_usage
-from profkit.model.disturbance import Disturbance
+from profkit.profile.disturbance import Disturbance
 
 REPORT = """started 7
 first 100.00 cpu  100 0 0 500 0 0 0 10 0 0

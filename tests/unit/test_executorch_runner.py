@@ -9,12 +9,12 @@ import pytest
 
 from profkit.analysis.operators import break_down
 from profkit.analysis.spans import enclosing
-from profkit.inputs import read_file
-from profkit.microbench.build import NATIVE
-from profkit.model.timeline import Role, SpanLabel
+from profkit.profile.timeline import Role, SpanLabel
+from profkit.runs.detection import read_file
 from profkit.runtimes.executorch.program import read_methods
+from profkit.runtimes.runner import INCLUDE
 from tests.support import needs
-from tests.support.microbench import microbench_cache, needs_export, runner  # noqa: F401
+from tests.support.executorch import needs_export, runner, runner_cache  # noqa: F401
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
@@ -230,7 +230,7 @@ int main() {
 
 
 def test_reported_operators_are_placed_inside_their_call(tmp_path):
-    build = [needs.tool("c++"), "-std=c++17", f"-I{NATIVE / 'executorch'}", "-xc++", "-"]
+    build = [needs.tool("c++"), "-std=c++17", f"-I{INCLUDE / 'executorch'}", "-xc++", "-"]
     subprocess.run(build, input=PLACEMENT, text=True, cwd=tmp_path, check=True)
     lines = subprocess.check_output([tmp_path / "a.out"], text=True).splitlines()
     assert [line.strip() for line in lines] == [

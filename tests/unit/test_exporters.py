@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.errors import InputError
-from profkit.exporters import chrome, folded, gecko, pprof
-from profkit.model.code import Binary, Frame, Function, Location
-from profkit.model.columns import ints
-from profkit.model.profile import Profile
-from profkit.model.timeline import Counter, Role, SpanLabel
+from profkit.profile.code import Binary, Frame, Function, Location
+from profkit.profile.columns import ints
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Counter, Role, SpanLabel
+from profkit.report.export import chrome, folded, gecko, pprof
 from tests.support import firefox, needs, profiles, trace_sql
 from tests.support.traces import SPAN_TOTALS, read, span_totals
 

@@ -16,7 +16,9 @@ from profkit.runs.manifest import DeviceInfo
 PHONE = SimpleNamespace(
     is_local=False, info=DeviceInfo(serial="", sdk=34), shell=lambda script: Output(0, "", "")
 )
-OWN_RUNNER = (Path(setting_up.__file__).parents[1] / "native/executorch/main.cc").read_text()
+OWN_RUNNER = (
+    Path(setting_up.__file__).parents[1] / "runtimes/executorch/runner/main.cc"
+).read_text()
 THEIR_HELP = "Number of CPU threads for inference. Defaults to -1, which implies we'll use a"
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 
 from tests.support.needs import REPOSITORY
 
@@ -40,7 +41,7 @@ def layer(module):
 
 
 def test_the_design_lists_every_package():
-    assert sorted(LAYERS) == sorted({"native", *map(layer, MODULES)})
+    assert sorted(LAYERS) == sorted(set(map(layer, MODULES)))
 
 
 def test_nothing_imports_from_a_layer_above_its_own():
@@ -54,9 +55,20 @@ def test_nothing_imports_from_a_layer_above_its_own():
     assert upward == []
 
 
-def test_readers_and_exporters_know_the_model_and_never_each_other():
-    def layers_used_by(package):
-        return {layer(used) for name in GRAPH if layer(name) == package for used in GRAPH[name]}
+def test_no_modules_import_each_other_in_a_circle():
+    assert len(list(TopologicalSorter(GRAPH).static_order())) == len(MODULES)
 
-    assert layers_used_by("model") == {"model"}
-    assert "readers" not in layers_used_by("exporters")
+
+def test_the_profile_stands_alone_and_exporters_use_no_reader():
+    def layers_used_by(package):
+        return {layer(used) for name in GRAPH if name.startswith(package) for used in GRAPH[name]}
+
+    assert layers_used_by("profile") == {"profile"}
+    assert "readers" not in layers_used_by("report.export")
+
+
+def test_only_the_registry_knows_a_runtime():
+    own = tuple(f"runtimes.{name}" for name in ("executorch", "litert", "iree", "onnxruntime"))
+    users = {name for name, uses in GRAPH.items() if any(used.startswith(own) for used in uses)}
+
+    assert {name for name in users if not name.startswith(own)} == {"runtimes.registry"}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from profkit.analysis import listings
 from profkit.analysis.listings import make_listings
-from profkit.model.code import Binary, Frame, Function, Location
+from profkit.profile.code import Binary, Frame, Function, Location
 from profkit.symbols import source
 from profkit.symbols.access import Access
 from profkit.symbols.disassembly import THUMB, disassemble

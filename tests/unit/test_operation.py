@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.errors import InputError
-from profkit.microbench.operation import Operand, Operation, parse_operations
+from profkit.runtimes.operation import Operand, Operation, parse_operations
 
 
 def test_suffixes_give_the_dtype_the_layout_and_weights():

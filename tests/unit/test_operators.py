@@ -2,9 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.analysis.spans import running_at, span_times
-from profkit.model.columns import NONE, ints
-from profkit.model.merge import merge
-from profkit.model.timeline import Role, SpanLabel
+from profkit.profile.columns import NONE, ints
+from profkit.profile.merge import merge
+from profkit.profile.timeline import Role, SpanLabel
 from tests.support.profiles import analyze, make_profile
 
 MAIN, WORKER = 1, 2

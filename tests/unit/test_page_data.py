@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.analysis.names import short_name
-from profkit.model import timeline as model
-from profkit.model.columns import ids, ints
-from profkit.model.profile import Profile
+from profkit.profile import timeline as timelines
+from profkit.profile.columns import ids, ints
+from profkit.profile.profile import Profile
 from profkit.report.html import stacks, timeline
 from profkit.report.html.page import page_title
 from profkit.report.html.tally import Tally
@@ -71,7 +71,7 @@ def test_a_thinned_counter_keeps_its_peak(monkeypatch):
     monkeypatch.setattr(timeline, "MAX_COUNTER_POINTS", 300)
     values = np.ones(10_000)
     values[4321] = 99
-    profile = Profile(counters=[model.Counter("rss", "bytes", np.arange(10_000), values)])
+    profile = Profile(counters=[timelines.Counter("rss", "bytes", np.arange(10_000), values)])
     (counter,) = timeline.PageTimeline(profile, 0).data()["counters"]
     assert len(counter["value"]) <= 302
     assert counter["time"].column[counter["value"].argmax()] == 4321
@@ -80,7 +80,7 @@ def test_a_thinned_counter_keeps_its_peak(monkeypatch):
 def test_without_a_scheduler_trace_the_samples_tell_the_core():
     profile = make_profile([("f", 1, 1, 0)])
     time, cpu, zeros = ints([0, 10, 20, 30, 500]), ids([2, 2, 5, 5, 5]), ids([0] * 5)
-    profile.events = [model.Event("cpu-clock", "ns", zeros + 1, zeros, time, time, cpu)]
+    profile.events = [timelines.Event("cpu-clock", "ns", zeros + 1, zeros, time, time, cpu)]
     schedule = timeline.PageTimeline(profile, 0).data()["schedule"]
     slices = zip(schedule["cpu"], schedule["start"].column, schedule["duration"], strict=True)
     assert list(slices) == [(2, 0, 20), (5, 20, 20), (5, 500, 10)]

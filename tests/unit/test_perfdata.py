@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.errors import InputError
-from profkit.inputs import read_file
 from profkit.readers import perfdata
 from profkit.readers.perfdata import interning
+from profkit.runs.detection import read_file
 from tests.support.needs import REPOSITORY
 from tests.support.perfdata import USER, comm, fork, mmap, perf_data, record, sample
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from profkit.inputs import read_file
-from profkit.loading import LoadOptions, load_inputs
-from profkit.model.code import Addressing, CodeKind
-from profkit.progress import Progress
+from profkit.profile.code import Addressing, CodeKind
+from profkit.runs.detection import read_file
+from profkit.runs.loading import load_inputs
+from profkit.runs.options import LoadOptions
 from profkit.symbols.demangle import demangle
+from profkit.tools.progress import Progress
 from tests.support.needs import SAMPLES, third_party
 
 pytestmark = pytest.mark.third_party

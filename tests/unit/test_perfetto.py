@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as protos
 
 from profkit.errors import InputError
-from profkit.model.code import Addressing, CodeKind
-from profkit.model.timeline import CPU_FREQUENCY, Role, Thread
+from profkit.profile.code import Addressing, CodeKind
+from profkit.profile.timeline import CPU_FREQUENCY, Role, Thread
 from profkit.readers.perfetto import FORMAT, packets
 from tests.benchmarks import traces as benchmark
 from tests.support import needs, trace_sql

@@ -6,14 +6,16 @@ import sys
 
 import pytest
 
-from profkit.cache import cached
 from profkit.errors import InputError
-from profkit.microbench.build import RUNNER, Target, build_runner
-from profkit.progress import Progress
+from profkit.runtimes.executorch.build import RUNNER, build_runner
+from profkit.runtimes.runner import RunnerOptions, Target
+from profkit.tools.cache import cached
+from profkit.tools.progress import Progress
 
 
-def build_for_android(*arguments):
-    return build_runner(Target("armeabi-v7a", bionic=True), Progress(), *arguments)
+def build_for_android(checkout=None, cmake=()):
+    options = RunnerOptions(checkout=checkout, cmake=cmake)
+    return build_runner(Target("armeabi-v7a", bionic=True), options, Progress())
 
 
 @pytest.fixture(autouse=True)

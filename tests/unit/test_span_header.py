@@ -12,13 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.errors import InputError
-from profkit.inputs import read_file
-from profkit.microbench.build import NATIVE
-from profkit.model.profile import Metric
-from profkit.model.timeline import Role, SpanLabel
+from profkit.profile.profile import Metric
+from profkit.profile.timeline import Role, SpanLabel
+from profkit.runs.detection import read_file
+from profkit.runtimes.runner import INCLUDE
 from tests.support import needs
 
-STRICT = ["-O2", "-Wall", "-Wextra", "-Werror", "-pedantic", "-pthread", f"-I{NATIVE}"]
+STRICT = ["-O2", "-Wall", "-Wextra", "-Werror", "-pedantic", "-pthread", f"-I{INCLUDE}"]
 
 SCENARIOS = r"""
 #include <profkit.h>

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.analysis.calltree import CallTree
-from profkit.model.columns import factorize, ints
-from profkit.model.stacks import StackTable
+from profkit.profile.columns import factorize, ints
+from profkit.profile.stacks import StackTable
 from tests.support.profiles import make_profile
 
 FRAMES = 5

@@ -15,11 +15,12 @@ import pytest
 
 import profkit
 from profkit.errors import InputError
-from profkit.loading import LoadOptions, load_inputs
-from profkit.progress import Progress
+from profkit.measure.finishing import finish_run
 from profkit.runs import remote, resolved
 from profkit.runs.folder import SAMPLES, SYMBOLS, Run
+from profkit.runs.loading import load_inputs
 from profkit.runs.manifest import DeviceInfo, Manifest, PushedFile
+from profkit.runs.options import LoadOptions
 from profkit.runs.remote import tree
 from profkit.runs.suite_files import CASES
 from profkit.suite.folder import clear_folder
@@ -27,7 +28,7 @@ from profkit.symbols.access import working_project
 from profkit.symbols.elf import Elf
 from profkit.symbols.lines import source_lines
 from profkit.symbols.store import Store
-from profkit.workflow import finish_run
+from profkit.tools.progress import Progress
 from tests.fuzz import FINDINGS
 from tests.support.cli import profkit as cli
 from tests.support.elves import LOADED_AT, address_of, apk, build_id, capture, library

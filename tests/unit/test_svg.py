@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from profkit.errors import InputError
-from profkit.exporters import svg
+from profkit.report.export import svg
 from tests.support.profiles import analyze, make_profile
 
 

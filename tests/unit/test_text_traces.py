@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.errors import InputError
-from profkit.inputs import UnknownFormatError
 from profkit.readers.format import MAX_STACK_DEPTH
+from profkit.runs.detection import UnknownFormatError
 from tests.support import trace_sql
 from tests.support.profiles import folded
 from tests.support.traces import SPAN_TOTALS, read, span_totals, warning

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from profkit.analysis.operators import break_down
-from profkit.inputs import read_file
-from profkit.microbench.build import NATIVE
+from profkit.runs.detection import read_file
+from profkit.runtimes.runner import INCLUDE
 from tests.support import needs
 
 
@@ -15,7 +15,7 @@ from tests.support import needs
 def tiny_model(tmp_path_factory):
     binary = tmp_path_factory.mktemp("example") / "tiny_model"
     source = needs.REPOSITORY / "examples" / "tiny_model" / "tiny_model.cc"
-    flags = ["-O2", "-std=c++17", "-Wall", "-Wextra", "-Werror", "-pthread", f"-I{NATIVE}"]
+    flags = ["-O2", "-std=c++17", "-Wall", "-Wextra", "-Werror", "-pthread", f"-I{INCLUDE}"]
     subprocess.run([needs.tool("c++"), *flags, source, "-o", binary], check=True)
     return binary
 

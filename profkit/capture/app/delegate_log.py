@@ -8,8 +8,8 @@ import json
 import posixpath
 import re
 
-from profkit.model.profile import LATENCY, LOAD_TIME, WARMUP
-from profkit.runtimes.figures import NUMBER
+from profkit.profile.metric_names import LATENCY, LOAD_TIME, WARMUP
+from profkit.readers.logs.fields import NUMBER
 
 _RUNNING = re.compile(r"Running latency benchmark with model: (.+?), settings: (.+?), args: ")
 _TARGET = re.compile(r"Latency benchmark result for (.+): \w+")

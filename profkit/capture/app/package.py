@@ -11,8 +11,8 @@ from profkit.capture.device import Device, explain
 from profkit.capture.lock import note_undo
 from profkit.capture.transfer import describe_file, push_files
 from profkit.errors import DeviceError, InputError
-from profkit.progress import Progress
 from profkit.runs.manifest import PushedFile
+from profkit.tools.progress import Progress
 
 _PATIENCE = 600.0  # For compiling an app, and for copying a large model.
 _LAUNCHER = ("-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER")

@@ -9,7 +9,6 @@ from importlib.resources import files
 from pathlib import Path
 from shlex import join, quote
 
-from profkit import runtimes
 from profkit.capture.app.endings import NO_RESULT, read_ending
 from profkit.capture.app.package import Package, libraries_in
 from profkit.capture.app.plans import Plan, plan_app
@@ -20,11 +19,13 @@ from profkit.capture.perfetto import OLDEST_SDK
 from profkit.capture.setup import Setup, new_folder, prepare, removed_afterwards
 from profkit.capture.staging import Staging, stage
 from profkit.capture.supervisor import Job, Outcome
-from profkit.model.profile import Notice
-from profkit.progress import Progress
+from profkit.profile.profile import Notice
 from profkit.runs.folder import RESULTS, STDERR, Run
 from profkit.runs.launches import LOGCAT
 from profkit.runs.manifest import Ending
+from profkit.runtimes.invocation import Instrumentation, Invocation
+from profkit.runtimes.registry import instrument
+from profkit.tools.progress import Progress
 
 _SEARCHED_LOG_BYTES = 8 << 20
 _LOGGED_METRICS = f"{RESULTS}/logged-metrics.jsonl"
@@ -39,7 +40,7 @@ class AppSetup(Setup):
     def processes(self) -> list[str]:
         return [f"{re.escape(self.plan.package)}(:.*)?"]
 
-    def job(self, profiled: bool = True) -> tuple[Job, runtimes.Instrumentation]:
+    def job(self, profiled: bool = True) -> tuple[Job, Instrumentation]:
         job, extra = super().job(profiled)
         plan = self.plan
         settings = {
@@ -56,13 +57,13 @@ class AppSetup(Setup):
         script.append((files(__package__) / "app.sh").read_text("utf-8"))
         return replace(job, overrides="\n".join(script)), extra
 
-    def instrumentation(self, results: str) -> runtimes.Instrumentation | None:
+    def instrumentation(self, results: str) -> Instrumentation | None:
         """An app takes no flags and no environment, but it does read properties."""
-        launch = runtimes.Launch([], lambda text: any(text in x for x in self.libraries), results)
-        known = runtimes.instrument(launch)
+        launch = Invocation([], lambda text: any(text in x for x in self.libraries), results)
+        known = instrument(launch)
         if known and known.properties:
-            return runtimes.Instrumentation(known.note, properties=known.properties)
-        return runtimes.Instrumentation("", keep=self.plan.models)
+            return Instrumentation(known.note, properties=known.properties)
+        return Instrumentation("", keep=self.plan.models)
 
     def ending(self, outcome: Outcome, run: Run, launch: str) -> Ending:
         log = run.text(Path(launch, LOGCAT), _SEARCHED_LOG_BYTES)

@@ -10,9 +10,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from profkit.model.columns import NONE, Ids, Ints, groups, ids
-from profkit.model.profile import Profile
-from profkit.model.timeline import Thread
+from profkit.profile.columns import NONE, Ids, Ints, groups, ids
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Thread
 from profkit.readers.format import Format, check_unpacked
 from profkit.readers.perfdata.attrs import Field
 from profkit.readers.perfdata.binaries import Binaries

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from profkit.model.code import UNKNOWN, Addressing, Binary, CodeKind, Location, SymbolTable
-from profkit.model.columns import Interner
+from profkit.profile.code import UNKNOWN, Addressing, Binary, CodeKind, Location, SymbolTable
+from profkit.profile.columns import Interner
 from profkit.readers.perfdata.features import Features, FileType, RecordedFile, kallsyms_symbols
 from profkit.readers.perfdata.processes import Processes
 from profkit.readers.perfdata.sideband import Mapping, Sideband

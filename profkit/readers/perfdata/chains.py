@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from profkit.model.columns import Ids, Mask, Rows, factorize, ids, ranges
+from profkit.profile.columns import Ids, Mask, Rows, factorize, ids, ranges
 from profkit.readers.perfdata.samples import CONTEXT_KERNEL, CONTEXT_USER
 
 Addresses = NDArray[np.uint64]

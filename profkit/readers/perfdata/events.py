@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from profkit.model.columns import Ids, Interner, Ints, Mask, groups, ids, ints
-from profkit.model.timeline import Event
+from profkit.profile.columns import Ids, Interner, Ints, Mask, groups, ids, ints
+from profkit.profile.timeline import Event
 from profkit.readers.perfdata.attrs import STANDARD_EVENTS, TRACEPOINT, Attr, Field
 from profkit.readers.perfdata.features import Features
 from profkit.readers.perfdata.samples import RawSamples, SampleDecoder

@@ -9,7 +9,7 @@ from enum import IntEnum
 from itertools import pairwise
 from typing import Any
 
-from profkit.model.code import Symbol
+from profkit.profile.code import Symbol
 from profkit.readers.perfdata.attrs import TRACEPOINT, Attr
 from profkit.readers.perfdata.cursor import Cursor, text
 from profkit.readers.perfdata.header import Feature

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from profkit.model.columns import NONE, Ids, Ints, groups, ids
+from profkit.profile.columns import NONE, Ids, Ints, groups, ids
 
 _SLOT_BITS = 20
 _CACHED_WORDS = 4 << 20

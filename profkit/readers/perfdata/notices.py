@@ -3,12 +3,12 @@
 import re
 from datetime import UTC, datetime
 
-from profkit.model.profile import Notice, Profile
-from profkit.model.secrets import Secrets
+from profkit.profile.profile import Notice, Profile
 from profkit.readers.perfdata.attrs import Field
 from profkit.readers.perfdata.features import Features
 from profkit.readers.perfdata.records import Record
 from profkit.readers.perfdata.sideband import Sideband
+from profkit.tools.secrets import Secrets
 
 
 def describe(features: Features) -> dict[str, str]:

@@ -8,8 +8,8 @@ import itertools
 
 import numpy as np
 
-from profkit.model.columns import NONE, Ids, Ints, Rows, factorize, groups, ids, ints
-from profkit.model.stacks import StackTable
+from profkit.profile.columns import NONE, Ids, Ints, Rows, factorize, groups, ids, ints
+from profkit.profile.stacks import StackTable
 from profkit.readers.perfdata.binaries import Binaries
 from profkit.readers.perfdata.chains import Addresses, Chains
 from profkit.readers.perfdata.sideband import Mapping

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profkit.model.columns import Ids, Ints, Mask, Table, groups, ids, ints
+from profkit.profile.columns import Ids, Ints, Mask, Table, groups, ids, ints
 from profkit.readers.perfdata.attrs import Attr, Field, Read
 from profkit.readers.perfdata.interning import ChainNumbers
 

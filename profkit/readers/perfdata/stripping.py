@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import BinaryIO, NamedTuple
 
-from profkit.model.columns import Interner
+from profkit.profile.columns import Interner
 from profkit.readers.perfdata import scan
 from profkit.readers.perfdata.attrs import Attr, Field, Read
 from profkit.readers.perfdata.header import Header, read_header

@@ -14,7 +14,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from profkit.model.columns import Interner
+from profkit.profile.columns import Interner
 
 # perf prints symbols for a piped file whether asked or not. Mangled, they hold no spaces.
 PERF_SCRIPT_OPTIONS = (

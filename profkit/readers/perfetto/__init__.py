@@ -2,7 +2,7 @@
 
 from typing import BinaryIO
 
-from profkit.model.profile import Profile
+from profkit.profile.profile import Profile
 from profkit.readers.format import Format
 from profkit.readers.perfetto.framing import looks_like_trace
 

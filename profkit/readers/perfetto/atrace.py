@@ -1,6 +1,6 @@
 """The text that programs write to the kernel's trace marker, such as `B|1636|name`."""
 
-from profkit.model.columns import NONE
+from profkit.profile.columns import NONE
 from profkit.readers.perfetto.schema import text
 from profkit.readers.tracks import BEGIN, END, NAMELESS, Series, Timeline, Title, Track, pack_mark
 

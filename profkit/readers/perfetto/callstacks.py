@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from profkit.model.code import (
+from profkit.profile.code import (
     UNKNOWN,
     Addressing,
     Binary,
@@ -14,7 +14,7 @@ from profkit.model.code import (
     Symbol,
     SymbolTable,
 )
-from profkit.model.columns import Interner
+from profkit.profile.columns import Interner
 from profkit.readers.format import check_depth
 from profkit.readers.perfetto.schema import Message, protos, text
 from profkit.readers.perfetto.sequence import Sequence

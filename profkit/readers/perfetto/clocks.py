@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from profkit.errors import InputError
-from profkit.model.columns import Ints, groups, ints
-from profkit.model.profile import Profile
+from profkit.profile.columns import Ints, groups, ints
+from profkit.profile.profile import Profile
 
 PRIMARY = 0
 """The clock of a packet that names none: the boot clock, unless a snapshot says otherwise."""

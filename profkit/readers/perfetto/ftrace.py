@@ -6,8 +6,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from profkit.model.columns import NONE, ids
-from profkit.model.timeline import CPU_FREQUENCY, Schedule
+from profkit.profile.columns import NONE, ids
+from profkit.profile.timeline import CPU_FREQUENCY, Schedule
 from profkit.readers.perfetto.atrace import Atrace
 from profkit.readers.perfetto.clocks import BOOTTIME, MONOTONIC_RAW, Clocks
 from profkit.readers.perfetto.schema import Message, protos, text

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from profkit.model.profile import Profile
+from profkit.profile.profile import Profile
 from profkit.readers.perfetto.schema import Message, protos, text
 
 _BIGGER_BUFFER = "Raise `buffers.size_kb` in the trace config, or record for a shorter time."

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
 from profkit.errors import InputError
-from profkit.model.profile import Profile
-from profkit.model.secrets import Secrets
+from profkit.profile.profile import Profile
 from profkit.readers.perfetto.anonymous import anonymize
 from profkit.readers.perfetto.interned import InternedStacks
 from profkit.readers.perfetto.ownership import Ownership
 from profkit.readers.perfetto.packets import Packets
 from profkit.readers.perfetto.schema import Message, protos, text
+from profkit.tools.secrets import Secrets
 
 _OF_THE_DEVICE = {
     *("clock_snapshot", "synchronization_marker", "trace_config", "trace_uuid", "trace_stats"),

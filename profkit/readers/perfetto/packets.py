@@ -8,7 +8,7 @@ from typing import BinaryIO
 from google.protobuf.message import DecodeError
 
 from profkit.errors import InputError
-from profkit.model.profile import Profile
+from profkit.profile.profile import Profile
 from profkit.readers.format import check_unpacked
 from profkit.readers.perfetto.framing import PACKET_TAG, varint, whole_packets
 from profkit.readers.perfetto.schema import Message, protos

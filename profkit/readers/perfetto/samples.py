@@ -6,10 +6,10 @@ from collections import defaultdict
 import numpy as np
 
 from profkit.errors import InputError
-from profkit.model.columns import Interner, ids
-from profkit.model.profile import Profile
-from profkit.model.stacks import StackTable
-from profkit.model.timeline import Event
+from profkit.profile.columns import Interner, ids
+from profkit.profile.profile import Profile
+from profkit.profile.stacks import StackTable
+from profkit.profile.timeline import Event
 from profkit.readers.format import MAX_EVENTS
 from profkit.readers.perfetto.callstacks import Callstacks
 from profkit.readers.perfetto.clocks import MONOTONIC, Clocks

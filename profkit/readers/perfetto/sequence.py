@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from profkit.model.columns import NONE
+from profkit.profile.columns import NONE
 from profkit.readers.perfetto.clocks import BOOTTIME, PRIMARY, SEQUENCE_CLOCKS
 from profkit.readers.perfetto.schema import Message, protos, text
 

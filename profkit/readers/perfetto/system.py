@@ -1,8 +1,8 @@
 """What the tracing service polls: processes, their memory, core clocks, and the device itself."""
 
-from profkit.model.columns import NONE
-from profkit.model.profile import Profile
-from profkit.model.timeline import CPU_FREQUENCY
+from profkit.profile.columns import NONE
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import CPU_FREQUENCY
 from profkit.readers.perfetto.schema import Message, protos, text
 from profkit.readers.tracks import Series, Threads, Timeline
 

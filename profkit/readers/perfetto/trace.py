@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import BinaryIO
 
 from profkit.errors import InputError
-from profkit.model.profile import Profile
+from profkit.profile.profile import Profile
 from profkit.readers.perfetto import losses, system
 from profkit.readers.perfetto.clocks import Clocks
 from profkit.readers.perfetto.ftrace import Ftrace

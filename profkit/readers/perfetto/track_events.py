@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from profkit.model.columns import NONE
+from profkit.profile.columns import NONE
 from profkit.readers.perfetto.clocks import MONOTONIC
 from profkit.readers.perfetto.schema import Message, protos, text
 from profkit.readers.perfetto.sequence import Sequence

@@ -1,15 +1,15 @@
 """The report page: one HTML file that needs no network.
 
-The modules here turn an analysis into columns of numbers; the scripts in `output/assets` draw them.
+The modules here turn an analysis into columns of numbers; the scripts in `render/assets` draw them.
 """
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from profkit.analysis.analyzed import Analysis
-from profkit.model.listing import Listing
-from profkit.output.document import document
-from profkit.output.packing import Data
+from profkit.profile.listing import Listing
+from profkit.render.document import document
+from profkit.render.packing import Data
 from profkit.report.html.page import page_data, page_title
 
 if TYPE_CHECKING:

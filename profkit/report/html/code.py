@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from profkit.model.code import Function, Location
-from profkit.model.columns import NONE, Interner, ids
-from profkit.model.listing import Listing
-from profkit.model.profile import Profile
-from profkit.model.timeline import Event
-from profkit.output.packing import Data
+from profkit.profile.code import Function, Location
+from profkit.profile.columns import NONE, Interner, ids
+from profkit.profile.listing import Listing
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Event
+from profkit.render.packing import Data
 from profkit.report.html.tally import Tally
 
 

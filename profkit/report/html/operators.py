@@ -6,8 +6,8 @@ from profkit.analysis.analyzed import Analysis
 from profkit.analysis.operators import Operator
 from profkit.analysis.roles import Phases
 from profkit.analysis.spans import enclosing, self_times
-from profkit.model.profile import Profile
-from profkit.output.packing import Data, Steps
+from profkit.profile.profile import Profile
+from profkit.render.packing import Data, Steps
 from profkit.report.columns import COLUMNS, operator_fields
 from profkit.report.html.tally import Tally
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from profkit.analysis.analyzed import Analysis
-from profkit.model.listing import Listing
-from profkit.model.profile import Profile
-from profkit.output.packing import Data
+from profkit.profile.listing import Listing
+from profkit.profile.profile import Profile
+from profkit.render.packing import Data
 from profkit.report.html.code import PageCode
 from profkit.report.html.metrics import metric_data
 from profkit.report.html.operators import operator_data
@@ -49,7 +49,7 @@ def page_data(analysis: Analysis, listings: Sequence[Listing]) -> Data:
         "title": page_title(profile),
         "about": list(profile.about.items()),
         "warnings": [notice._asdict() for notice in profile.warnings],
-        "metrics": [metric_data(metric) for metric in analysis.metrics],
+        "metrics": [metric_data(metric, analysis.median(metric)) for metric in analysis.metrics],
         "threads": [thread._asdict() for thread in profile.threads],
         "duration": end - origin,
         "events": events,

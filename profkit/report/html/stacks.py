@@ -4,11 +4,11 @@ import numpy as np
 
 from profkit.analysis.analyzed import Analysis
 from profkit.analysis.names import short_name
-from profkit.model.code import CodeKind, Function
-from profkit.model.columns import Ids, Interner, Mask, ids, ints
-from profkit.model.stacks import ROOT
-from profkit.model.timeline import Event
-from profkit.output.packing import Data, Steps
+from profkit.profile.code import CodeKind, Function
+from profkit.profile.columns import Ids, Interner, Mask, ids, ints
+from profkit.profile.stacks import ROOT
+from profkit.profile.timeline import Event
+from profkit.render.packing import Data, Steps
 
 MAX_NODES = 100_000
 EXACT_FUNCTIONS = 5_000

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from profkit.model.columns import NONE, Ids, Ints, Mask, Rows, Table
-from profkit.model.timeline import Event
-from profkit.output.packing import Data, Steps, narrowed
+from profkit.profile.columns import NONE, Ids, Ints, Mask, Rows, Table
+from profkit.profile.timeline import Event
+from profkit.render.packing import Data, Steps, narrowed
 
 _TICKS = 1 << 16
 

@@ -4,10 +4,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from profkit.model.columns import NONE, Rows, ids
-from profkit.model.profile import Profile
-from profkit.model.timeline import Counter, Event, Schedule, Spans
-from profkit.output.packing import Data, Steps
+from profkit.profile.columns import NONE, Rows, ids
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Counter, Event, Schedule, Spans
+from profkit.render.packing import Data, Steps
 
 MAX_SPANS = 100_000
 MAX_SLICES = 60_000

@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from profkit.errors import InputError
-from profkit.inputs import read_file
-from profkit.model.profile import Profile
+from profkit.profile.profile import Profile
 from profkit.readers import perfdata
 from profkit.readers.format import HEAD_BYTES
 from profkit.readers.perfdata.stripping import strip_stacks
+from profkit.runs.detection import read_file
 from profkit.runs.folder import SAMPLES, TRACE, UNWOUND_STACKS, Run
 from profkit.runs.manifest import Manifest
 

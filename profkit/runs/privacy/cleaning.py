@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 
 from profkit.errors import InputError
-from profkit.model.secrets import Secrets
-from profkit.model.shapes import WITHHELD
 from profkit.runs.folder import SAMPLES, TRACE, Run
-from profkit.runs.masks import Mask, masks_for
 from profkit.runs.privacy.captures import drop_other_processes, drop_stack_memory
+from profkit.runs.privacy.masks import Mask, masks_for
 from profkit.runs.privacy.output import mask_output
+from profkit.tools.secret_shapes import WITHHELD
+from profkit.tools.secrets import Secrets
 
 
 def clean_run(run: Run, given: Secrets | None = None, any_token: bool = False) -> Mapping[str, str]:

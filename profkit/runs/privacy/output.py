@@ -17,7 +17,7 @@ from profkit.runs.folder import (
     UNWOUND_STACKS,
     Run,
 )
-from profkit.runs.masks import Mask, Stretch, masks_for_any_token
+from profkit.runs.privacy.masks import Mask, Stretch, masks_for_any_token
 from profkit.runs.results import read_reported
 
 # None of these holds what the benchmark said.

@@ -7,12 +7,12 @@ import re
 import zlib
 from typing import Any
 
-from profkit.model.secrets import Secrets
-from profkit.runs.masks import Mask, masked
+from profkit.runs.privacy.masks import Mask, masked
+from profkit.tools.secrets import Secrets
 
 MAX_PAGE_BYTES = 256 << 20
 
-# As `output.packing` writes it: deflate over the JSON, a zero byte, and the columns.
+# As `render.packing` writes it: deflate over the JSON, a zero byte, and the columns.
 _DATA = re.compile(rb'(?<=<script type="text/plain" id="data">)[A-Za-z0-9+/=]++')
 _TITLE = re.compile(rb"(?<=<title>)[^<]*")
 

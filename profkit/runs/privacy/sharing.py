@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import Path
 
 from profkit.errors import InputError
-from profkit.progress import Progress
 from profkit.runs.folder import REPORT, SUMMARY, Run, is_own_run
-from profkit.runs.masks import Mask, masked
 from profkit.runs.privacy.cleaning import clean_run, masks_of
+from profkit.runs.privacy.masks import Mask, masked
 from profkit.runs.privacy.pages import MAX_PAGE_BYTES, cleaned_page
+from profkit.tools.progress import Progress
 
 # What suites and sweeps write beside their runs. These quote a failed benchmark's last words.
 _SUMMARIES = {"suite.json", "summary.md", "junit.xml", "benchmarks-v3.json", "sweep.json"}

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from profkit.cache import FETCHED, folder, location
 from profkit.errors import InputError
-from profkit.progress import Progress
 from profkit.runs.remote import tree
 from profkit.runs.remote.address import FILE, TREE, Address, is_url, is_web, without_secrets
 from profkit.runs.remote.storage import blocks, explained, file_hash, filesystem, in_parallel
+from profkit.tools.cache import FETCHED, folder, location
+from profkit.tools.progress import Progress
 
 Choice = Callable[[list[str]], Iterable[str]]
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from profkit.errors import InputError
-from profkit.progress import Progress
 from profkit.runs.remote import tree
 from profkit.runs.remote.address import FILE, TREE, is_url, is_web, without_secrets
 from profkit.runs.remote.selection import files_in
 from profkit.runs.remote.storage import explained, file_hash, filesystem, in_parallel
+from profkit.tools.progress import Progress
 
 Prepare = Callable[[dict[str, Path]], dict[str, Path]]
 """Given the file for each published name, gives those to upload in their place."""
@@ -25,7 +25,7 @@ def publish(
 ) -> str:
     """Returns the URL that `fetch` takes. What is already there is not sent again.
 
-    This is the transfer alone. What may hold a run goes through `workflow.publish`.
+    This is the transfer alone. What may hold a run goes through `measure.publishing`.
     """
     path = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name.
     if not (path.is_file() or path.is_dir()):

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from profkit.progress import Progress
+from profkit.tools.progress import Progress
 
 # PEM, also inside a service account's JSON; and PuTTY's format.
 _PRIVATE_KEY = re.compile(

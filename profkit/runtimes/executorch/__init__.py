@@ -1,13 +1,17 @@
-"""ExecuTorch: ETDump, the .pte, `executor_runner`, and the symbols of its kernels."""
+"""ExecuTorch: profkit's runner and exporter for it, `executor_runner`, and its kernels' names."""
 
 import re
 from collections.abc import Sequence
 
-from profkit.model.profile import LATENCY, LOAD_TIME, Metric, Profile
-from profkit.runtimes.diagnoses import TRACER_COMPILED_OUT
-from profkit.runtimes.executorch import etdump, program
-from profkit.runtimes.figures import CASE, NUMBER
-from profkit.runtimes.runtime import Console, Instrumentation, Launch, Runtime
+from profkit.profile.metric_names import CASE, LATENCY, LOAD_TIME
+from profkit.profile.profile import Metric, Notice, Profile
+from profkit.profile.timeline import Role
+from profkit.readers.logs.fields import NUMBER
+from profkit.readers.logs.log import log_format
+from profkit.runtimes.executorch import build, etdump, export, program
+from profkit.runtimes.invocation import Instrumentation, Invocation
+from profkit.runtimes.runner import Runner
+from profkit.runtimes.runtime import Kernels, Runtime
 
 _RUNNER = "executor_runner"
 # The flag of each runner, by a text that only it holds. LLM runners share executor_runner's help.
@@ -18,12 +22,22 @@ _THREAD_FLAGS = {
 _LOADED = re.compile(rf"Model loaded in ({NUMBER}) ms")
 _ITERATION = re.compile(rf"Iteration \d+ of \d+: ({NUMBER}) ms")
 _FINISHED = re.compile(rf"Model executed successfully (\d+) time\(s\) in ({NUMBER}) ms")
+_LOG_MARKER = re.compile(
+    rf"{_FINISHED.pattern}|executor_runner\.cpp:\d+\] (Iteration|Model loaded)"
+)
 
 _KERNEL = re.compile(
     r"(?<![\w<(])(?:torch::executor|executorch)::native::(?:opt_)?(\w+)_out(?:\(|$)"
 )
 # Kernels whose function lacks the operator's leading underscore.
 _PRIVATE_OPERATORS = ("softmax", "log_softmax", "to_copy")
+
+_TRACER_COMPILED_OUT = Notice(
+    "tracer-compiled-out",
+    "ExecuTorch reported no operator times, so its event tracer is probably compiled out. "
+    "Build with -DEXECUTORCH_BUILD_DEVTOOLS=ON -DEXECUTORCH_ENABLE_EVENT_TRACER=ON, or use "
+    "`profkit model`.",
+)
 
 
 def _parse_log(text: str) -> Profile:
@@ -36,33 +50,35 @@ def _parse_log(text: str) -> Profile:
         if values:
             profile.metrics.append(Metric(CASE, name, "ns", tuple(values)))
     if totals and "ETDump" not in text:
-        profile.warn(*TRACER_COMPILED_OUT)
+        profile.warn(*_TRACER_COMPILED_OUT)
     return profile
 
 
-def _instrument(launch: Launch) -> Instrumentation | None:
+def _instrument(invocation: Invocation) -> Instrumentation | None:
     # The flag exists only where the tracer is compiled in, and an unknown flag is fatal.
-    traced = launch.mentions("etdump_path")
-    if not traced and not launch.runs(_RUNNER):
+    traced = invocation.mentions("etdump_path")
+    if not traced and not invocation.runs(_RUNNER):
         return None
-    model = [launch.flag("model_path") or "model.pte"]
-    if traced and (arguments := launch.unless_given(etdump_path=f"{launch.results}/run.etdump")):
+    model = [invocation.flag("model_path") or "model.pte"]
+    if traced and (
+        arguments := invocation.unless_given(etdump_path=f"{invocation.results}/run.etdump")
+    ):
         note = "ExecuTorch: saving its operator events (--etdump_path)."
         return Instrumentation(note, arguments, keep=model)
     return Instrumentation("ExecuTorch: reading the runner's timings.", keep=model)
 
 
-def _threads(launch: Launch, cores: int) -> list[str]:
+def _threads(invocation: Invocation, cores: int) -> list[str]:
     """On Android the pool has a thread for each fast core, whatever the affinity mask."""
-    flags = (flag for text, flag in _THREAD_FLAGS.items() if launch.mentions(text))
-    return launch.unless_given(**dict.fromkeys(flags, str(cores)))
+    flags = (flag for text, flag in _THREAD_FLAGS.items() if invocation.mentions(text))
+    return invocation.unless_given(**dict.fromkeys(flags, str(cores)))
 
 
-def _review(launch: Launch, results: Sequence[Profile]) -> None:
+def _review(invocation: Invocation, results: Sequence[Profile]) -> None:
     """A runner built for release logs nothing, so its silence is the only sign."""
-    traced = launch.flag("etdump_path") or any(profile.labels for profile in results)
-    if launch.runs(_RUNNER) and not traced:
-        results[-1].warn(*TRACER_COMPILED_OUT)
+    traced = invocation.flag("etdump_path") or any(profile.labels for profile in results)
+    if invocation.runs(_RUNNER) and not traced:
+        results[-1].warn(*_TRACER_COMPILED_OUT)
 
 
 def _operator_in(function: str) -> str | None:
@@ -71,20 +87,26 @@ def _operator_in(function: str) -> str | None:
     return f"{'_' if found[1] in _PRIVATE_OPERATORS else ''}{found[1]}.out"
 
 
+def _explain_silence(profile: Profile) -> Notice | None:
+    """It is seen in its own span, or in the stacks of a run that marks inferences."""
+    functions = (frame.function.name for place in profile.locations for frame in place.frames)
+    ran = any(label.name == "Method::execute" for label in profile.labels) or (
+        any(label.role is Role.INFERENCE for label in profile.labels)
+        and any("runtime::Method::execute" in name for name in functions)
+    )
+    return _TRACER_COMPILED_OUT if ran else None
+
+
 RUNTIME = Runtime(
     "ExecuTorch",
-    files=[etdump.FORMAT],
-    consoles=[
-        Console(
-            "executor_runner output",
-            re.compile(rf"{_FINISHED.pattern}|executor_runner\.cpp:\d+\] (Iteration|Model loaded)"),
-            _parse_log,
-        )
-    ],
+    program.MODEL,
+    Runner(f"usage: {build.RUNNER}", build.build_runner),
+    export.EXPORTER,
     instrument=_instrument,
     threads=_threads,
-    operator_in=_operator_in,
-    model=program.MODEL,
+    result_flags={"etdump_path": "{}"},
+    formats=[etdump.FORMAT, log_format("executor_runner output", _LOG_MARKER, _parse_log)],
+    kernels=Kernels(_operator_in),
     review=_review,
-    model_suffixes=(".pte",),
+    explain_silence=_explain_silence,
 )

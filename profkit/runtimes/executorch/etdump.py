@@ -10,13 +10,13 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from profkit.errors import InputError
-from profkit.model.columns import NONE, Ids, Interner, Mask, ids
-from profkit.model.profile import LOAD_TIME, Metric, Profile
-from profkit.model.timeline import Role, SpanLabel, Spans, Thread
+from profkit.profile.columns import NONE, Ids, Interner, Mask, ids
+from profkit.profile.metric_names import CASE, LOAD_TIME
+from profkit.profile.profile import Metric, Profile
+from profkit.profile.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
 from profkit.runtimes.executorch import labels
-from profkit.runtimes.executorch.flatbuffer import Tables
-from profkit.runtimes.figures import CASE
+from profkit.runtimes.flatbuffer import Tables
 
 _SIZE_PREFIX = 4
 # Field positions in etdump_schema_flatcc.fbs.

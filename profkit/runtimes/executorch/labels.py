@@ -2,7 +2,7 @@
 
 import re
 
-from profkit.model.timeline import Role, SpanLabel
+from profkit.profile.timeline import Role, SpanLabel
 
 UNNAMED_KERNEL = "OPERATOR_CALL"
 UNNAMED_DELEGATE = "DELEGATE_CALL"

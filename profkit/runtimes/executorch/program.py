@@ -6,12 +6,12 @@ from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
-from profkit.model.profile import Profile
-from profkit.model.timeline import Role, SpanLabel
+from profkit.profile.profile import Profile
+from profkit.profile.timeline import Role, SpanLabel
+from profkit.readers.logs.fields import flops_of, signature
 from profkit.runtimes.executorch import labels
-from profkit.runtimes.executorch.flatbuffer import Tables
-from profkit.runtimes.figures import flops_of, signature
-from profkit.runtimes.runtime import ModelFormat
+from profkit.runtimes.flatbuffer import Tables
+from profkit.runtimes.runtime import Companion, ModelFormat
 
 # Present when weights follow the FlatBuffer: identifier, then magic, length, the FlatBuffer's size.
 _EXTENDED_HEADER = struct.Struct("<8x4s4xQ")
@@ -29,6 +29,8 @@ _ITEM_BYTES = {2: 2, 3: 4, 4: 8, 5: 2, 6: 4, 7: 8, 14: 4, 15: 2, 27: 2, 28: 4, 2
 _TRANSPOSED_ARGUMENT = 6
 _MAX_RANK = 16  # The runtime's own limit.
 _MAX_METHODS = 1024
+# These take a graph, and have all their kernels in the benchmark's own binary.
+_GRAPH_DELEGATES = {"XnnpackBackend", "VulkanBackend"}
 
 
 class _Tensor(NamedTuple):
@@ -85,9 +87,9 @@ def read_methods(model: Path) -> list[dict[int, SpanLabel]]:
     return [_instructions(plans.take(slice(n, n + 1))) for n in range(len(plans))]
 
 
-def read_backends(model: Path) -> set[str]:
-    """The delegates that any method calls on."""
-    return set(Tables.root(_without_weights(model)).tables(_PLANS).tables(_DELEGATES).strings(0))
+def _foreign_delegates(model: Path) -> set[str]:
+    delegates = Tables.root(_without_weights(model)).tables(_PLANS).tables(_DELEGATES)
+    return set(delegates.strings(0)) - _GRAPH_DELEGATES
 
 
 def _without_weights(model: Path) -> bytes:
@@ -206,4 +208,6 @@ def _strip(model: Path, copy: Path) -> None:
     copy.write_bytes(_without_weights(model))
 
 
-MODEL = ModelFormat(lambda head: head[4:8] == b"ET12", _strip, _complete)
+MODEL = ModelFormat(
+    (".pte",), lambda head: head[4:8] == b"ET12", Companion(_strip, _complete), _foreign_delegates
+)

@@ -2,8 +2,9 @@
 
 import re
 
+from profkit.runtimes.invocation import Instrumentation, Invocation
 from profkit.runtimes.iree import benchmark, device_profile, dispatches, kernels
-from profkit.runtimes.runtime import Instrumentation, Launch, Runtime
+from profkit.runtimes.runtime import Kernels, Runtime
 
 # The tool refuses to take dispatch statistics beside any of these.
 _OTHER_PROFILING = (
@@ -14,30 +15,32 @@ _OTHER_PROFILING = (
 )
 
 
-def _instrument(launch: Launch) -> Instrumentation | None:
-    if not launch.runs("iree-benchmark-module") and not launch.mentions("iree-benchmark-module"):
+def _instrument(invocation: Invocation) -> Instrumentation | None:
+    if not invocation.runs("iree-benchmark-module") and not invocation.mentions(
+        "iree-benchmark-module"
+    ):
         return None
     # On other drivers the flag may stop the benchmark. Releases without it ignore it.
-    on_cpu = (launch.flag("device") or "local").startswith("local")
-    free = on_cpu and all(launch.flag(name) is None for name in _OTHER_PROFILING)
-    arguments = launch.unless_given(dispatch_statistics="true") if free else []
+    on_cpu = (invocation.flag("device") or "local").startswith("local")
+    free = on_cpu and all(invocation.flag(name) is None for name in _OTHER_PROFILING)
+    arguments = invocation.unless_given(dispatch_statistics="true") if free else []
     timing = "timing each dispatch in an extra pass (--dispatch_statistics), and "
     return Instrumentation(
         f"IREE: {timing if arguments else ''}naming samples from the module's kernels.",
         arguments,
-        keep=launch.flags("module"),
+        keep=invocation.flags("module"),
         snapshot_maps=on_cpu,
     )
 
 
 RUNTIME = Runtime(
     "IREE",
-    files=device_profile.FORMATS,
-    consoles=[benchmark.CONSOLE],
+    kernels.MODEL,
     instrument=_instrument,
-    operator_in=lambda function: function if dispatches.is_dispatch(function) else None,
-    spinning=re.compile(r"^iree_(async_semaphore_multi_wait|processor_yield)$"),
-    model=kernels.MODEL,
-    model_suffixes=(".vmfb",),
-    backend_in=lambda launch: (launch.flag("device") or "local-task").partition(":")[0],
+    formats=[*device_profile.FORMATS, benchmark.FORMAT],
+    kernels=Kernels(
+        operator_in=lambda function: function if dispatches.is_dispatch(function) else None,
+        spinning=re.compile(r"^iree_(async_semaphore_multi_wait|processor_yield)$"),
+    ),
+    backend_in=lambda invocation: (invocation.flag("device") or "local-task").partition(":")[0],
 )

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from math import gcd
 from statistics import fmean
 
-from profkit.model.profile import LATENCY, OperatorTotal, OperatorTotals, Profile
-from profkit.runtimes import gbench
-from profkit.runtimes.figures import NANOSECONDS, NUMBER
+from profkit.profile.metric_names import LATENCY
+from profkit.profile.profile import OperatorTotal, OperatorTotals, Profile
+from profkit.readers.logs import google_benchmark
+from profkit.readers.logs.fields import NANOSECONDS, NUMBER
+from profkit.readers.logs.log import log_format
 from profkit.runtimes.iree import dispatches
-from profkit.runtimes.runtime import Console
 
 # A row of --print_device_statistics.
 _DEVICE_ROW = re.compile(rf"host_execute (\S+)\s+count=(\d+) total=({NUMBER}) (ns|us|ms|s)\b")
@@ -18,8 +19,8 @@ _DEVICE_ROW = re.compile(rf"host_execute (\S+)\s+count=(\d+) total=({NUMBER}) (n
 
 def _parse(text: str) -> Profile:
     profile = Profile()
-    rows = gbench.read_rows(text, profile)
-    gbench.add_metrics(profile, [row for row in rows if not _is_dispatch(row)])
+    rows = google_benchmark.read_rows(text, profile)
+    google_benchmark.add_metrics(profile, [row for row in rows if not _is_dispatch(row)])
     if statistics := [row for row in rows if _is_dispatch(row) and row.iterations > 0]:
         profile.operator_totals = _dispatch_totals(statistics, profile)
         _check_batch_size(statistics, profile)
@@ -34,12 +35,12 @@ def _parse(text: str) -> Profile:
     return profile
 
 
-def _is_dispatch(row: gbench.Row) -> bool:
+def _is_dispatch(row: google_benchmark.Row) -> bool:
     """A row of --dispatch_statistics, named `BM_function/dispatch`, with figures per iteration."""
     return {"calls", "percent"} <= row.counters.keys() and "/" in row.case
 
 
-def _dispatch_totals(rows: Sequence[gbench.Row], profile: Profile) -> OperatorTotals:
+def _dispatch_totals(rows: Sequence[google_benchmark.Row], profile: Profile) -> OperatorTotals:
     """Where several functions were benchmarked, an inference is one call of each."""
     inferences = max(row.iterations for row in rows)
     calls: Counter[str] = Counter()
@@ -58,7 +59,7 @@ def _dispatch_totals(rows: Sequence[gbench.Row], profile: Profile) -> OperatorTo
     return OperatorTotals(totals, inferences, round(latency * inferences))
 
 
-def _check_batch_size(rows: Sequence[gbench.Row], profile: Profile) -> None:
+def _check_batch_size(rows: Sequence[google_benchmark.Row], profile: Profile) -> None:
     """Times are divided by --batch_size unchecked, but so are calls, which gives it away."""
     calls = [row.counters["calls"] for row in rows]
     flags = "--batch_size must equal the --iree-hal-benchmark-dispatch-repeat-count compiled in."
@@ -76,7 +77,7 @@ def _check_batch_size(rows: Sequence[gbench.Row], profile: Profile) -> None:
         )
 
 
-CONSOLE = Console(
+FORMAT = log_format(
     "iree-benchmark-module output",
     re.compile(
         r"calls=\S{1,20} percent=|IREE HAL device statistics:"

@@ -8,12 +8,12 @@ from math import gcd
 from typing import BinaryIO, NamedTuple
 
 from profkit.errors import InputError
-from profkit.model.columns import NONE, Interner, ids, ints
-from profkit.model.profile import OperatorTotal, OperatorTotals, Profile
-from profkit.model.timeline import Role, SpanLabel, Spans, Thread
+from profkit.profile.columns import NONE, Interner, ids, ints
+from profkit.profile.profile import OperatorTotal, OperatorTotals, Profile
+from profkit.profile.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
+from profkit.readers.logs.fields import number
 from profkit.readers.text import json_head, read_lines, text_of
-from profkit.runtimes.figures import number
 from profkit.runtimes.iree import dispatches
 
 

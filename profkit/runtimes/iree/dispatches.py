@@ -2,8 +2,8 @@
 
 import re
 
-from profkit.model.timeline import Role, SpanLabel
-from profkit.runtimes.figures import flops_of
+from profkit.profile.timeline import Role, SpanLabel
+from profkit.readers.logs.fields import flops_of
 
 _DISPATCH = re.compile(r"[\w$.]*?_dispatch_\d+(?:_([\w$.]+))?", re.ASCII)
 # The root operation, then the extent of each of its loops (`D` if dynamic), then data types.

@@ -16,11 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
-from profkit.model.code import Binary, CodeKind, Location
-from profkit.model.profile import Profile
+from profkit.profile.code import Binary, CodeKind, Location
+from profkit.profile.profile import Profile
 from profkit.readers.text import clean
+from profkit.runtimes.invocation import MAPS_FILE
 from profkit.runtimes.iree import placement
-from profkit.runtimes.runtime import MAPS_FILE, ModelFormat
+from profkit.runtimes.runtime import Companion, ModelFormat
 
 _MAX_LIBRARY_BYTES = 256 << 20
 _MAX_LIBRARIES = 4096
@@ -123,7 +124,7 @@ def _move_locations(profile: Profile, binary: Binary, code: range, bias: int) ->
 
 
 MODEL = ModelFormat(
+    (".vmfb",),
     lambda head: head.startswith(b"PK\3\4") and head[30:].startswith(_BYTECODE.encode()),
-    _strip,
-    _complete,
+    Companion(_strip, _complete),
 )

@@ -1,11 +1,14 @@
 """LiteRT, once TensorFlow Lite: its benchmark tools, ATrace names and kernel symbols."""
 
 import re
+from pathlib import Path
 
-from profkit.model.timeline import Role, SpanLabel
+from profkit.profile.timeline import Role, SpanLabel
+from profkit.runtimes.flatbuffer import Tables
+from profkit.runtimes.invocation import Instrumentation, Invocation
 from profkit.runtimes.litert import console, files
 from profkit.runtimes.litert.nodes import is_delegate_kernel
-from profkit.runtimes.runtime import Instrumentation, Launch, Runtime
+from profkit.runtimes.runtime import Kernels, ModelFormat, Runtime
 
 _TRACE_PROPERTY = "debug.tflite.trace"
 _LIBRARIES = ("libtensorflowlite", "libLiteRt")
@@ -23,22 +26,32 @@ _RENAMED = {
 }
 _FAMILIES = {"pooling": "{}_POOL_2D", "activations": "{}", "elementwise": "{}", "comparisons": "{}"}
 _CONTROL_FLOW = ("while_kernel", "if_kernel", "call_once_kernel", "stablehlo_composite")
+_SPINNING = re.compile(
+    r"^ruy::(Wait|BlockingCounter::Wait)\b"
+    r"|^Eigen\w*::ThreadPoolTempl<[\w:]+>::(WorkerLoop|MaybeGetTask|(Global|Local)?Steal)\b"
+)
+
+_OPERATOR_CODES, _CUSTOM_CODE = 1, 1  # Field positions in schema.fbs.
 
 
-def _instrument(launch: Launch) -> Instrumentation | None:
-    classic = launch.mentions("enable_op_profiling")
-    if launch.mentions("use_profiler") and launch.mentions("signature_to_run_for") and not classic:
+def _instrument(invocation: Invocation) -> Instrumentation | None:
+    classic = invocation.mentions("enable_op_profiling")
+    if (
+        invocation.mentions("use_profiler")
+        and invocation.mentions("signature_to_run_for")
+        and not classic
+    ):
         flag = "use_profiler"
-    elif classic or launch.runs("benchmark_model"):
+    elif classic or invocation.runs("benchmark_model"):
         flag = "enable_op_profiling"
-    elif any(map(launch.mentions, (_TRACE_PROPERTY, *_LIBRARIES))):
+    elif any(map(invocation.mentions, (_TRACE_PROPERTY, *_LIBRARIES))):
         flag = ""
     else:
         return None
     # The tool's own profiler sees inside XNNPACK, which ATrace does not, so it is preferred.
-    if flag and launch.flag(flag) not in ("false", "0"):
+    if flag and invocation.flag(flag) not in ("false", "0"):
         note = f"LiteRT: reading its time per operator (--{flag})."
-        return Instrumentation(note, launch.unless_given(**{flag: "true"}))
+        return Instrumentation(note, invocation.unless_given(**{flag: "true"}))
     note = f"LiteRT: tracing its operators ({_TRACE_PROPERTY})."
     return Instrumentation(note, properties={_TRACE_PROPERTY: "1"})
 
@@ -63,22 +76,23 @@ def _operator_in(function: str) -> str | None:
     return _RENAMED.get(namespace, namespace.upper())
 
 
-def _backend_in(launch: Launch) -> str:
+def _backend_in(invocation: Invocation) -> str:
     delegates = ("gpu", "npu", "nnapi", "hexagon", "xnnpack")
-    return next((d for d in delegates if launch.flag(f"use_{d}") in ("", "true", "1")), "cpu")
+    return next((d for d in delegates if invocation.flag(f"use_{d}") in ("", "true", "1")), "cpu")
+
+
+def _custom_operators(model: Path) -> set[str]:
+    operators = Tables.root(model.read_bytes()).tables(_OPERATOR_CODES)
+    return set(operators.strings(_CUSTOM_CODE)) - {""}
 
 
 RUNTIME = Runtime(
     "LiteRT",
-    files=files.FORMATS,
-    consoles=[console.CONSOLE],
+    ModelFormat((".tflite",), lambda head: head[4:8] == b"TFL3", foreign_code=_custom_operators),
     instrument=_instrument,
-    model_suffixes=(".tflite",),
-    backend_in=_backend_in,
+    result_flags={"op_profiling_output_file": "{}", "profiling_output_csv_file": "{}"},
+    formats=[*files.FORMATS, console.FORMAT],
+    kernels=Kernels(_operator_in, _SPINNING),
     label_span=_label_span,
-    operator_in=_operator_in,
-    spinning=re.compile(
-        r"^ruy::(Wait|BlockingCounter::Wait)\b"
-        r"|^Eigen\w*::ThreadPoolTempl<[\w:]+>::(WorkerLoop|MaybeGetTask|(Global|Local)?Steal)\b"
-    ),
+    backend_in=_backend_in,
 )

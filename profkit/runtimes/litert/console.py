@@ -3,19 +3,18 @@
 import re
 from statistics import multimode
 
-from profkit.model.profile import (
+from profkit.profile.metric_names import (
+    CASE,
     FIRST_INFERENCE,
     LATENCY,
     LOAD_TIME,
     PEAK_MEMORY,
     WARMUP,
-    Metric,
-    Notice,
-    Profile,
 )
-from profkit.runtimes.figures import CASE, NUMBER
+from profkit.profile.profile import Metric, Notice, Profile
+from profkit.readers.logs.fields import NUMBER
+from profkit.readers.logs.log import log_format
 from profkit.runtimes.litert.nodes import Graph, Node, totals
-from profkit.runtimes.runtime import Console
 
 AVERAGES = (LATENCY, WARMUP)
 _MB = 1 << 20
@@ -115,7 +114,7 @@ def _nodes(table: str, runs: int, profile: Profile) -> list[Node]:
     return nodes
 
 
-CONSOLE = Console(
+FORMAT = log_format(
     "LiteRT benchmark output",
     re.compile(r"nference timings in us: |= Run Order =|Inference \(avg\):\s+\d"),
     _parse,

@@ -4,11 +4,12 @@ import re
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from profkit.model.profile import FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP, Metric, Profile
+from profkit.profile.metric_names import CASE, FIRST_INFERENCE, LATENCY, LOAD_TIME, WARMUP
+from profkit.profile.profile import Metric, Profile
 from profkit.readers.format import Format
+from profkit.readers.logs.fields import number
 from profkit.readers.perfetto.framing import varint, whole_fields
 from profkit.readers.text import json_head, read_json
-from profkit.runtimes.figures import CASE, number
 from profkit.runtimes.litert.console import AVERAGES
 from profkit.runtimes.litert.nodes import Graph, Node, totals
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from profkit.model.profile import OperatorTotal, OperatorTotals
-from profkit.model.timeline import Role, SpanLabel
+from profkit.profile.profile import OperatorTotal, OperatorTotals
+from profkit.profile.timeline import Role, SpanLabel
 
 _DELEGATED = "Delegate/"
 _DELEGATE_KERNEL = re.compile(r"TfLite\w*Delegate|DELEGATE$|DISPATCH_OP|\w+Delegate(V\d)?$")

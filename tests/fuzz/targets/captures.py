@@ -6,8 +6,8 @@ import zlib
 
 import zstandard
 
-from profkit.inputs import read_file
 from profkit.readers import perfdata
+from profkit.runs.detection import read_file
 from tests.fuzz import SEEDS, Target, load
 from tests.support.needs import REPOSITORY
 from tests.support.perfdata import USER, comm, fork, mmap, perf_data, record, sample, shortened

@@ -8,10 +8,10 @@ from pathlib import Path
 from profkit.comparison.rules import Rules
 from profkit.dashboard.collection import collect
 from profkit.dashboard.page import dashboard_data
-from profkit.output.packing import pack
-from profkit.progress import Progress
+from profkit.render.packing import pack
 from profkit.runs.folder import LISTINGS, MANIFEST, SAMPLES, SUMMARY, SYMBOLS
 from profkit.runs.remote import tree
+from profkit.tools.progress import Progress
 from tests.fuzz import Target, load
 from tests.support.perfdata import mmap, perf_data, sample
 

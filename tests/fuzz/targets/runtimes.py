@@ -4,8 +4,9 @@ import io
 import struct
 import zipfile
 
-from profkit import runtimes
-from profkit.inputs import read_file
+from profkit.runs.detection import read_file
+from profkit.runtimes.invocation import MAPS_FILE
+from profkit.runtimes.models import complete, keep_companion
 from tests.fuzz import SEEDS, Target, load
 from tests.support.perfdata import mmap, perf_data, sample
 
@@ -14,7 +15,7 @@ _MAPS = b"%x-%x r-xp 00000000 00:00 0 \n" % (_BIAS, _BIAS + 4096)
 
 
 def _read_pte(path):
-    runtimes.keep_companion(path, path.parent)
+    keep_companion(path, path.parent)
     return load(SEEDS / "etdump/run.etdump", path)
 
 
@@ -22,13 +23,13 @@ def _read_vmfb(path):
     """The input is the process's maps, a NUL, and the module."""
     maps, _, module = path.read_bytes().partition(b"\0")
     path.write_bytes(module)
-    path.with_name(runtimes.MAPS_FILE).write_bytes(maps)
+    path.with_name(MAPS_FILE).write_bytes(maps)
     samples = [mmap("//anon", _BIAS, 4096), sample(_BIAS + 16), sample(_BIAS + 100)]
     path.with_name("perf.data").write_bytes(perf_data(samples))
     load(path.with_name("perf.data"), path)
     profile = read_file(path.with_name("perf.data"))
-    runtimes.complete(profile, [path, path.with_name(runtimes.MAPS_FILE)])
-    runtimes.keep_companion(path, path.parent)
+    complete(profile, [path, path.with_name(MAPS_FILE)])
+    keep_companion(path, path.parent)
 
 
 def _modules():

@@ -1,8 +1,8 @@
 """Suite files, as far as the plan: nothing in them is run."""
 
-from profkit.progress import Progress
 from profkit.suite import plans
 from profkit.suite.requests import Request, requested_cases
+from profkit.tools.progress import Progress
 from tests.fuzz import Target
 from tests.support.suites import EXAMPLES
 

@@ -6,14 +6,17 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from profkit import InputError, compare_outputs, load, workflow
+from profkit import InputError, compare_outputs, load
 from profkit.capture.options import Profiler, RecordOptions
 from profkit.comparison.result import Comparison, Side
 from profkit.comparison.rules import Rules
-from profkit.loading import LoadOptions, load_inputs
-from profkit.microbench.checking import Check, record_checked
-from profkit.microbench.references import open_reference
-from profkit.progress import Progress
+from profkit.measure import finishing
+from profkit.measure.checking import Check
+from profkit.measure.recording import record_runs
+from profkit.measure.references import open_reference
+from profkit.runs.loading import load_inputs
+from profkit.runs.options import LoadOptions
+from profkit.tools.progress import Progress
 from tests.support.cli import profkit
 from tests.support.suites import reporting
 
@@ -73,11 +76,11 @@ def test_a_checked_run_is_not_read_as_a_strangers_whose_code_is_withheld(folder,
     check = Check(open_reference(folder / "right.npy"))
     options = RecordOptions(device="local", profiler=Profiler.NONE)
     subjects = [(["sh", "right.sh"], folder / "own")]
-    with patch.object(workflow, "load_inputs", wraps=load_inputs) as loading:
-        record_checked(subjects, check, options, LoadOptions(), Progress())
+    with patch.object(finishing, "load_inputs", wraps=load_inputs) as loading:
+        record_runs(subjects, options, LoadOptions(), Progress(), check)
 
-    before, after = (call.args[3] for call in loading.call_args_list)
-    assert after == before is not None
+    (only,) = loading.call_args_list
+    assert only.args[3] is not None
 
 
 def test_models_given_in_place_of_outputs_get_the_command_that_runs_them():

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from profkit.comparison.alignment import Node, match_nodes
 from profkit.comparison.functions import PairedSamples
 from profkit.comparison.operators import rank_operators
-from profkit.inputs import read_file
-from profkit.model.code import Binary
-from profkit.model.timeline import Role, SpanLabel
+from profkit.profile.code import Binary
+from profkit.profile.timeline import Role, SpanLabel
+from profkit.runs.detection import read_file
 from tests.support.needs import recording
 from tests.support.profiles import analyze, make_profile
 

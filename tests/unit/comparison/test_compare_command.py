@@ -6,10 +6,10 @@ import pytest
 import profkit as api
 from profkit.comparison.result import Comparison, Side
 from profkit.comparison.section import Ruling, Section
-from profkit.model.conditions import Conditions
-from profkit.model.profile import Launch, Metric, Notice, Profile
-from profkit.model.verdict import Verdict
-from profkit.output.tables import Table
+from profkit.profile.conditions import Conditions
+from profkit.profile.profile import Launch, Metric, Notice, Profile
+from profkit.profile.verdict import Verdict
+from profkit.render.tables import Table
 from tests.support.cli import profkit, warning_codes
 from tests.support.needs import recording
 from tests.support.profiles import analyze

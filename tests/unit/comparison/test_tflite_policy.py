@@ -4,7 +4,7 @@ from profkit.analysis.analyzed import Analysis
 from profkit.comparison.result import Comparison, Side
 from profkit.comparison.rules import Rules
 from profkit.errors import InputError
-from profkit.model.profile import Metric, Profile
+from profkit.profile.profile import Metric, Profile
 
 
 def side(name, backend, metrics):

@@ -10,7 +10,7 @@ from profkit.comparison.data import change_data
 from profkit.comparison.rules import Rules, Threshold
 from profkit.comparison.verdicts import findings, judge, overall
 from profkit.errors import InputError
-from profkit.model.profile import Metric
+from profkit.profile.profile import Metric
 from tests.benchmarks.verdicts import rates
 
 

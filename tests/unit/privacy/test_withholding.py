@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from profkit.model.secrets import Secrets
-from profkit.runs.masks import masked_text, masks_for
+from profkit.runs.privacy.masks import masked_text, masks_for
+from profkit.tools.secrets import Secrets
 
 SHA = "5a" * 16 + "0123456789abcdef" * 2
 TOKEN = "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"

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from profkit import runtimes
 from profkit.errors import InputError
+from profkit.runtimes.models import keep_companion
 from tests.support import needs
 from tests.support.etdump import etdump
 from tests.support.runtimes import expected, load, load_text, nodes, types, values, warnings
@@ -73,7 +73,7 @@ def test_flops_are_two_per_multiply_add(name, node, flops):
 
 def test_a_kept_model_has_no_weights_and_gives_the_same_shapes(tmp_path):
     model, capture = sample("cnn_xnnpack.pte"), sample("cnn_xnnpack.etdump")
-    runtimes.keep_companion(model, tmp_path)
+    keep_companion(model, tmp_path)
     (kept,) = tmp_path.iterdir()
     assert kept.stat().st_size < model.stat().st_size / 50
     assert load(capture, kept).profile.labels == load(capture, model).profile.labels

@@ -5,10 +5,10 @@ from collections import Counter
 
 import pytest
 
-from profkit import runtimes
 from profkit.errors import InputError
-from profkit.model.code import UNKNOWN, Addressing, Binary, CodeKind, Location
+from profkit.profile.code import UNKNOWN, Addressing, Binary, CodeKind, Location
 from profkit.runtimes.iree import dispatches, placement
+from profkit.runtimes.models import complete, keep_companion
 from profkit.symbols.elf import Elf
 from profkit.symbols.finder import Finder
 from profkit.symbols.symbolize import symbolize
@@ -179,10 +179,10 @@ def test_a_kept_module_and_maps_name_samples_as_addr2line_does(tmp_path, module)
     named = {vaddr: name for vaddr, name in zip(vaddrs, names, strict=True) if "dispatch" in name}
     start, end = BIAS + (code.vaddr & ~4095), BIAS + ((code.vaddr + code.size + 4095) & ~4095)
     (tmp_path / "maps.txt").write_text(f"{start:x}-{end:x} r-xp 00000000 00:00 0 \n")
-    runtimes.keep_companion(module, tmp_path)
+    keep_companion(module, tmp_path)
     profile = unmapped_profile([*(BIAS + vaddr for vaddr in named), 0x1000])
 
-    runtimes.complete(profile, sorted(tmp_path.iterdir()))
+    complete(profile, sorted(tmp_path.iterdir()))
     symbolize(profile, Finder())
 
     assert folded(profile) == Counter([*named.values(), UNKNOWN])
@@ -192,6 +192,6 @@ def test_a_kept_module_and_maps_name_samples_as_addr2line_does(tmp_path, module)
 @pytest.mark.slow
 def test_samples_that_do_not_fit_the_module_are_not_given_names(module):
     profile = unmapped_profile([BIAS + offset for offset in (0, -4000, 4000)])
-    runtimes.complete(profile, [module])
+    complete(profile, [module])
     assert "unplaced-kernels" in dict(profile.warnings)
     assert {place.binary.kind for place in profile.locations} == {CodeKind.UNMAPPED}

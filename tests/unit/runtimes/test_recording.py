@@ -2,11 +2,11 @@
 
 import pytest
 
-from profkit import runtimes
-from profkit.model.merge import merge
+from profkit.profile.merge import merge
 from profkit.runs import results
 from profkit.runs.results import read_reported
-from profkit.runtimes import Launch
+from profkit.runtimes import registry
+from profkit.runtimes.invocation import Invocation
 from tests.support import needs
 from tests.support.profiles import analyze
 from tests.support.runtimes import load, load_text, nodes, values, warnings
@@ -15,7 +15,7 @@ JSON_OUT = "--benchmark_out=/r/benchmarks.json --benchmark_out_format=json"
 
 
 def instrument(command, *strings):
-    return runtimes.instrument(Launch(command.split(), strings.__contains__, "/r"))
+    return registry.instrument(Invocation(command.split(), strings.__contains__, "/r"))
 
 
 @pytest.mark.parametrize(

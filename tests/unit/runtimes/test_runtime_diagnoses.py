@@ -1,7 +1,8 @@
 import pytest
 
-from profkit import runtimes
-from profkit.model.timeline import Role, SpanLabel
+from profkit.profile.timeline import Role, SpanLabel
+from profkit.runtimes.diagnoses import diagnose_runtime
+from profkit.runtimes.registry import KERNELS
 from tests.support.profiles import analyze, make_profile
 
 INFERENCE = (SpanLabel("inference", Role.INFERENCE), 1, 0, 1000)
@@ -15,7 +16,7 @@ def kernel(duration, backend="portable"):
 
 def diagnose(*spans, samples=()):
     profile = analyze(make_profile(samples, spans)).profile
-    runtimes.diagnose(profile)
+    diagnose_runtime(profile)
     return dict(profile.warnings)
 
 
@@ -62,5 +63,5 @@ def test_inferences_in_executorch_without_operators_mean_no_tracer():
     ],
 )
 def test_a_kernels_symbol_names_its_operator(function, operator):
-    found = {runtime.operator_in(function) for runtime in runtimes.RUNTIMES} - {None}
+    found = {kernels.operator_in(function) for kernels in KERNELS} - {None}
     assert found == {operator} - {None}

@@ -9,7 +9,7 @@ from junitparser import JUnitXml
 
 from profkit.suite import summary
 from profkit.suite.gating import Baseline
-from profkit.suite.result import Result
+from profkit.suite.result import SuiteResult
 from tests.support.cli import invoke
 from tests.support.suites import by_model, reporting, run_suite, write_suite
 
@@ -38,7 +38,7 @@ def gate(*options, status, command=run_suite):
     """The page's line about the gate, once the other outputs are seen to agree with it."""
     shutil.rmtree("out", ignore_errors=True)
     printed = command("-o", "out", "--baseline", "base", *options, status=status)
-    line = summary._page(Result.open(Path("out")), Path("out"))["about"]["Gate"]
+    line = summary._page(SuiteResult.open(Path("out")), Path("out"))["about"]["Gate"]
     (junit,) = JUnitXml.fromfile("out/junit.xml")
     assert line.startswith("failed") == bool(junit.failures + junit.errors) == bool(status)
     assert line.partition(";")[0] in Path("out/summary.md").read_text("utf-8")

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from profkit.suite import summary
-from profkit.suite.result import Result
+from profkit.suite.result import SuiteResult
 from tests.compatibility.interface import FORMAT_1
 from tests.support.cli import invoke
 from tests.support.suites import by_model, run_suite
@@ -38,7 +38,7 @@ local = true
 
 
 def written(folder):
-    page = summary._page(Result.open(folder), folder)  # In index.html it is compressed.
+    page = summary._page(SuiteResult.open(folder), folder)  # In index.html it is compressed.
     return json.dumps(page) + "".join(x.read_text("utf-8") for x in folder.iterdir() if x.is_file())
 
 

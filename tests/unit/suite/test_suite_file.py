@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.errors import InputError
-from profkit.progress import Progress
 from profkit.runs.manifest import DeviceInfo
 from profkit.suite import plans
 from profkit.suite.cases import Part
@@ -20,6 +19,7 @@ from profkit.suite.phones import Phone
 from profkit.suite.reading import read_suite
 from profkit.suite.requests import Request, requested_cases
 from profkit.suite.schema import json_schema
+from profkit.tools.progress import Progress
 from tests.support.suites import EXAMPLES
 
 IREE = (EXAMPLES / "iree.toml").read_text()

@@ -11,11 +11,11 @@ import flatbuffers
 import pytest
 
 from profkit.errors import InputError
-from profkit.progress import Progress
 from profkit.suite.requests import Request, requested_cases
+from profkit.tools.progress import Progress
 from tests.support import needs
 from tests.support.cli import profkit
-from tests.support.microbench import microbench_cache, runner  # noqa: F401
+from tests.support.executorch import runner, runner_cache  # noqa: F401
 from tests.support.suites import EXAMPLES, outcomes
 
 

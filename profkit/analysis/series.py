@@ -1,0 +1,79 @@
+"""A run's value for each metric. Comparisons, suites, dashboards and sweeps all take it here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profkit.analysis.launches import timed_launches
+from profkit.profile.metric_names import CASE, LATENCY, OF_LABELS
+from profkit.profile.profile import Metric, Profile
+
+LARGEST = 1e100
+"""Anything beyond counts as infinite, so that no sum or ratio of values overflows."""
+
+Floats = NDArray[np.float64]
+
+
+@dataclass
+class Series:
+    """One metric of one case, launch by launch."""
+
+    case: str = ""
+    name: str = ""
+    unit: str = ""
+    launches: list[Floats] = field(default_factory=list)  # None of them empty.
+    stretches: list[float] = field(default_factory=list)  # Of each launch, as in Metric.
+    error: str = ""
+
+    def values(self) -> Floats:
+        return np.concatenate([np.empty(0), *self.launches])
+
+    def medians(self) -> Floats:
+        return np.array([np.median(values) for values in self.launches])
+
+    def observations(self) -> Floats:
+        """What varies independently: the launches if there are several, else the iterations."""
+        return self.medians() if len(self.launches) > 1 else self.values()
+
+    @property
+    def median(self) -> float:
+        """The run's value. Each launch counts once, however many iterations it fitted in."""
+        return float(np.median(self.medians()))
+
+    @property
+    def stretch(self) -> float:
+        """That of a typical launch."""
+        return float(np.median(self.stretches or [1]))
+
+
+def launch_metrics(profile: Profile, overall: Iterable[Metric]) -> list[Metric]:
+    """A run's metrics, once for each launch that counts."""
+    metrics = [metric for launch in timed_launches(profile.launches) for metric in launch.metrics]
+    # A latency that comes from a trace's spans belongs to no launch's own report.
+    known = {(metric.case, metric.name) for metric in metrics}
+    metrics = [m for m in overall if (m.case, m.name) not in known] + metrics
+    # Accuracy is measured once, and kept with the first launch even if that was profiled.
+    first = profile.launches[0].metrics if profile.launches else ()
+    metrics += [m for m in first if m.name in OF_LABELS and m not in metrics]
+    if profile.crashed:
+        cases = dict.fromkeys(metric.case for metric in metrics if metric.name == LATENCY)
+        error = "the benchmark did not finish"
+        metrics += [Metric(case, LATENCY, "ns", (), error) for case in cases or [CASE]]
+    return metrics
+
+
+def series_of(metrics: Iterable[Metric]) -> list[Series]:
+    """A metric that occurs several times stands for as many launches. Units are kept apart."""
+    found: dict[tuple[str, str, str], Series] = {}
+    for metric in metrics:
+        series = found.setdefault(key := (metric.case, metric.name, metric.unit), Series(*key))
+        series.error = series.error or metric.error
+        if finite := [value for value in metric.values if abs(value) < LARGEST]:
+            series.launches.append(np.array(finite, np.float64))
+            series.stretches.append(metric.stretch)
+    for series in found.values():
+        if not series.launches:
+            series.error = series.error or "it has no finite value"
+    return list(found.values())

@@ -1,0 +1,108 @@
+"""Holding a device, set up to launch some commands, each of which has a run to save into."""
+
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from profkit.capture.app.setup import set_up_app
+from profkit.capture.awake import keep_awake
+from profkit.capture.connect import connect
+from profkit.capture.cooling import Cooler
+from profkit.capture.launching import Round, launch_safely
+from profkit.capture.leftovers import OnRescue, collect_after_fault, collect_leftovers
+from profkit.capture.lock import Lock, exclusive
+from profkit.capture.options import RecordOptions
+from profkit.capture.setup import Setup, set_up
+from profkit.capture.tuning import tune
+from profkit.runs.folder import (
+    Run,
+    check_output,
+)
+from profkit.runs.manifest import Manifest
+from profkit.tools.progress import Progress
+
+Subject = tuple[Sequence[str], Path | None]
+"""A command, and the folder for its run."""
+
+
+@dataclass
+class Session:
+    """A side is the place of a command among the subjects."""
+
+    runs: list[Run]
+    setups: list[Setup]
+    lock: Lock
+    cooler: Cooler
+    progress: Progress
+
+    def launch(self, side: int, round_: Round) -> bool:
+        """Returns whether it ended well. What went wrong is noted in the manifest, not raised."""
+        setup, run = self.setups[side], self.runs[side]
+        return launch_safely(setup, run, round_, self.lock, self.cooler, self.progress)
+
+
+@contextmanager
+def open_session(
+    subjects: Sequence[Subject],
+    options: RecordOptions,
+    symbols: Sequence[Path],
+    progress: Progress,
+    on_rescue: OnRescue,
+) -> Iterator[Session]:
+    """Once it has ended, its `runs` include whatever was fetched after a lost connection."""
+    for _, output in subjects:
+        check_output(output, options.force)
+    progress.step("Connecting")
+    device = connect(options.device)
+    with exclusive(device, options.lock_timeout, progress) as lock, ExitStack() as stack:
+        for earlier in collect_leftovers(device, progress):
+            on_rescue(earlier)
+        keep_awake(device, bool(options.app))
+        set_up_subject = set_up_app if options.app else set_up
+        setups = [
+            stack.enter_context(set_up_subject(device, command, options, symbols, progress))
+            for command, _ in subjects
+        ]
+        tuning = tune(device, options, progress)
+        runs = [
+            Run.create(output, options.force, _manifest(setup, tuning))
+            for setup, (_, output) in zip(setups, subjects, strict=True)
+        ]
+        yield (session := Session(runs, setups, lock, Cooler(device, options, progress), progress))
+    if not device.is_local and any(setup.holds_captures for setup in setups):
+        collect_after_fault(device, progress)
+        session.runs = [Run.open(run.path) for run in runs]
+
+
+def _manifest(setup: Setup, tuning: dict[str, str]) -> Manifest:
+    commit, committed = git_commit()
+    manifest = Manifest(
+        launch_mode="app" if setup.options.app else "shell",
+        command=list(setup.command),
+        env=dict(setup.options.env),
+        device=setup.device.info,
+        work_folder=setup.work or "",
+        pushed=setup.pushed,
+        sampling=setup.sampling,
+        traced=setup.tracing is not None,
+        timeout=setup.options.timeout,
+        cores=setup.cores,
+        tuning=tuning,
+        git_commit=commit,
+        committed=committed,
+        labels={name: str(value) for name, value in setup.options.labels.items()},
+    )
+    for notice in setup.notices:
+        manifest.warn(*notice)
+    return manifest
+
+
+def git_commit() -> tuple[str, datetime | None]:
+    with suppress(OSError, subprocess.SubprocessError):
+        command = ["git", "rev-list", "--timestamp", "--max-count=1", "HEAD", "--"]
+        time, name = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).split()
+        return name, datetime.fromtimestamp(int(time), UTC)
+    return "", None

@@ -1,0 +1,1 @@
+"""Measuring: `record`, `model`, `op` and `ab`, from their options to finished runs."""

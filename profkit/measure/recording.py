@@ -1,0 +1,62 @@
+"""Recording from end to end: measure, check the outputs, symbolize, and publish."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from profkit.capture.options import RecordOptions
+from profkit.capture.session import Subject
+from profkit.measure.checking import Check, check_runs
+from profkit.measure.finishing import pushed_originals, symbolize_run
+from profkit.measure.publishing import publish_runs
+from profkit.measure.rounds import measure
+from profkit.runs import remote
+from profkit.runs.folder import Run
+from profkit.runs.loading import Loaded, elf_paths
+from profkit.runs.options import LoadOptions
+from profkit.runs.privacy.cleaning import clean_run
+from profkit.symbols.search import check_symbol_path
+from profkit.tools.progress import Progress
+from profkit.tools.secrets import Secrets
+
+
+class Recorded(NamedTuple):
+    run: Run
+    loaded: Loaded
+
+
+def record_runs(
+    subjects: Sequence[Subject],
+    options: RecordOptions,
+    view: LoadOptions,
+    progress: Progress,
+    check: Check | None = None,
+) -> list[Recorded]:
+    """A run that ended badly is saved and returned too; see `raise_for_ending`."""
+    libraries = elf_paths(view)
+    for path in libraries:
+        check_symbol_path(path)
+    if options.publish is not None:
+        remote.check_destination(options.publish)
+    subjects = [(remote.fetch_arguments(words, progress), output) for words, output in subjects]
+    if options.simpleperf and remote.is_url(options.simpleperf):
+        options = replace(options, simpleperf=str(remote.fetch(options.simpleperf, None, progress)))
+
+    runs = measure(subjects, options, libraries, progress)
+    commands = [words for words, _ in subjects]  # The manifests' have values withheld.
+    for run, words in zip(runs, commands, strict=True):
+        clean_run(run, Secrets.of(words, options.env))
+    try:
+        if check and all(map(_ended_well, runs)):
+            check_runs(runs, commands, check, options, libraries, progress)
+    finally:
+        recorded = [
+            Recorded(x, symbolize_run(x, view, progress, pushed_originals(x))) for x in runs
+        ]
+    publish_runs(recorded, options.publish, progress)
+    return recorded
+
+
+def _ended_well(run: Run) -> bool:
+    ending = run.manifest.ending
+    return run.manifest.complete and not (ending.failure or ending.interrupted)

@@ -1,0 +1,193 @@
+"""Several runs that differ in shapes, backend or threads, and the page that charts them."""
+
+import json
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from profkit.accuracy.saved import load_check
+from profkit.analysis.analyzed import Analysis
+from profkit.capture.device import last_line
+from profkit.errors import BenchmarkError, InputError
+from profkit.measure.bench import Bench, Point
+from profkit.measure.endings import raise_for_ending
+from profkit.profile.metric_names import LATENCY, PEAK_MEMORY, PROCESS
+from profkit.render.document import document
+from profkit.render.tables import Table, as_text
+from profkit.render.units import quantity
+from profkit.runs.folder import STDERR, Run, is_run
+
+DATA, PAGE = "sweep.json", "sweep.html"
+
+
+@dataclass(frozen=True)
+class MeasuredPoint:
+    run: str  # A folder inside the sweep's.
+    settings: dict[str, str | int]
+    note: str = ""
+    error: str = ""
+    inferences: int = 0
+    median_ns: float | None = None
+    min_ns: float | None = None
+    p95_ns: float | None = None
+    gflops: float | None = None
+    peak_memory: float | None = None
+    slowest: str = ""  # The operator with the most self time.
+    accuracy: str = ""  # "passed", "failed" or "measured", if it was checked.
+    top1_accuracy: float | None = None
+
+
+@dataclass
+class Sweep:
+    """Made by `model` and `op`, when they are given more than one thing to measure."""
+
+    _folder: Path
+    _title: str
+    _device: str
+    _axes: list[str]  # The settings that vary.
+    _planned: int
+    _points: list[MeasuredPoint] = field(default_factory=list)
+    _runs: list[Run] = field(default_factory=list)
+
+    @property
+    def path(self) -> Path:
+        """The folder that holds the chart and the runs."""
+        return self._folder
+
+    @property
+    def passed(self) -> bool:
+        """False if any point's outputs were found to be wrong."""
+        return all(point.accuracy != "failed" for point in self._points)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What sweep.json holds."""
+        return {
+            "format": 1,
+            "title": self._title,
+            "device": self._device,
+            "complete": len(self._points) == self._planned,
+            "axes": self._axes,
+            "points": list(map(asdict, self._points)),
+        }
+
+    def render(self) -> str:
+        """As a table of text."""
+        headings = [*map(str.capitalize, self._axes), ">Median", ">Fastest", ">p95", ">GFLOP/s"]
+        headings += [">Inferences", "Accuracy", ">Top-1", "Note"]
+        rows = [
+            [
+                *(str(point.settings[axis]) for axis in self._axes),
+                *(quantity(ns, "ns") for ns in (point.median_ns, point.min_ns, point.p95_ns)),
+                quantity(point.gflops, "count"),
+                f"{point.inferences:,}",
+                point.accuracy,
+                "" if point.top1_accuracy is None else f"{point.top1_accuracy:.1%}",
+                point.error or point.note,
+            ]
+            for point in self._points
+        ]
+        return as_text({}, [Table(self._title, headings, rows)], [])
+
+
+def runs_of(sweep: Sweep) -> list[Run]:
+    return sweep._runs
+
+
+def raise_for_failures(sweep: Sweep) -> None:
+    if failed := [point for point in sweep._points if point.error]:
+        raise BenchmarkError(
+            f"{len(failed)} of {sweep._planned} runs failed. The first one's output is in "
+            f"{sweep.path / failed[0].run / STDERR}.",
+            sweep.path,
+        )
+
+
+def check_folder(folder: Path | None, force: bool) -> None:
+    if folder is None or not folder.exists():
+        return
+    if (folder / DATA).is_file():
+        if not force:
+            raise InputError(f"{folder} already holds a sweep. Add --force to replace it.")
+    elif not folder.is_dir() or any(folder.iterdir()):
+        raise InputError(f"{folder} exists and is not a sweep. Give -o a new or empty folder.")
+
+
+def run_sweep(bench: Bench, folder: Path, title: str, points: Sequence[Point]) -> Sweep:
+    """Goes on past a model that fails. Whatever else stops it, the runs so far get their page."""
+    check_folder(bench.options.output, bench.options.force)
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in filter(is_run, folder.glob("[0-9][0-9]*-*")):
+        shutil.rmtree(old)
+    for name in (DATA, PAGE):
+        (folder / name).unlink(missing_ok=True)
+
+    settings = list(map(_settings, points))
+    axes = [name for name in settings[0] if len({each[name] for each in settings}) > 1]
+    shared = [_described(name, value) for name, value in settings[0].items() if name not in axes]
+    device = f"{bench.device.name} ({bench.device.serial})"
+    title = " · ".join(filter(None, [title, *shared])) or "Models"
+    sweep = Sweep(folder, title, device, axes, len(points))
+    try:
+        for number, (point, own) in enumerate(zip(points, settings, strict=True), 1):
+            name = " ".join(_described(axis, own[axis]) for axis in axes)
+            bench.progress.note(f"run {number} of {len(points)}: {name}")
+            run = re.sub(r"[^\w.]+", "-", f"{number:02} {name}", flags=re.ASCII)[:80]
+            sweep._points.append(_measure(bench, point, sweep, MeasuredPoint(run, own, point.note)))
+    finally:
+        if sweep._points:
+            _save(sweep)
+    return sweep
+
+
+def _save(sweep: Sweep) -> None:
+    data = sweep.to_dict()
+    (sweep.path / DATA).write_text(json.dumps(data, indent=2) + "\n")
+    page = document(data["title"], "sweep/main.js", lambda: data, charts=True)
+    (sweep.path / PAGE).write_text(page, "utf-8")
+
+
+def _settings(point: Point) -> dict[str, str | int]:
+    return {**point.settings, **({"threads": point.threads} if point.threads else {})}
+
+
+def _described(setting: str, value: str | int) -> str:
+    return f"{value} thread{'s' * (value != 1)}" if setting == "threads" else str(value)
+
+
+def _measure(bench: Bench, point: Point, sweep: Sweep, result: MeasuredPoint) -> MeasuredPoint:
+    try:
+        run, loaded = bench.record_point(point, sweep.path / result.run)
+    except BenchmarkError as error:  # In the launch that checks its accuracy.
+        return replace(result, error=str(error))
+    sweep._runs.append(run)
+    try:
+        raise_for_ending(run)
+    except BenchmarkError:
+        reason = last_line(run.text(STDERR))
+        return replace(result, error=": ".join(filter(None, [run.manifest.ending.failure, reason])))
+    if accuracy := load_check(run):
+        result = replace(result, accuracy=accuracy.word, top1_accuracy=accuracy.top1)
+    return _with_metrics(result, loaded.analysis, point.flops)
+
+
+def _with_metrics(point: MeasuredPoint, analysis: Analysis, flops: int) -> MeasuredPoint:
+    series = {each.name: each for each in analysis.series if each.case != PROCESS}
+    if not (latency := series.get(LATENCY)):
+        return replace(point, error="the runner marked no inference")
+    fastest, p95 = np.percentile(latency.values(), [0, 95]).tolist()
+    memory = [each.median for each in analysis.series if each.name == PEAK_MEMORY]
+    return replace(
+        point,
+        inferences=len(latency.values()),
+        median_ns=latency.median,
+        min_ns=fastest,
+        p95_ns=p95,
+        gflops=flops / latency.median if flops and latency.median else None,
+        peak_memory=max(memory, default=None),
+        slowest=next((each.label.name for each in analysis.breakdown.operators), ""),
+    )

@@ -1,0 +1,14 @@
+"""The metrics and cases that mean the same whichever benchmark reports them."""
+
+LATENCY = "latency"
+"""The metric that holds a benchmark's wall time per inference, in ns."""
+LOAD_TIME = "load_time"
+FIRST_INFERENCE = "first_inference"
+WARMUP = "warmup"  # The mean of the warm-up inferences.
+PEAK_MEMORY = "peak_memory"
+OF_LABELS = ("top1_accuracy", "top5_accuracy")
+
+CASE = "inference"
+"""The case of a benchmark that runs one model and does not name it."""
+PROCESS = "process"
+"""The case of what profkit measures from outside, for a benchmark that does not report it."""

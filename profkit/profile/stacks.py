@@ -1,0 +1,187 @@
+"""Stacks as a prefix tree, so that a sample holds one integer however deep its stack is.
+
+Every operation works on a whole level of the tree at a time: the Python loops here run once per
+level, never once per node.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+
+import numpy as np
+
+from profkit.profile.columns import (
+    NONE,
+    Ids,
+    Interner,
+    Ints,
+    Mask,
+    Rows,
+    factorize,
+    ids,
+    ranges,
+    sorted_order,
+)
+
+ROOT = 0
+"""The empty stack."""
+
+
+@dataclass(frozen=True)
+class StackTable:
+    """Stack `i` is stack `parent[i]` with `frame[i]` on top.
+
+    Stacks are distinct and sorted by depth, then parent, then frame. What a frame number means is
+    up to the owner of the table.
+    """
+
+    parent: Ids = field(default_factory=lambda: ids([NONE]))
+    frame: Ids = field(default_factory=lambda: ids([NONE]))
+    level_ends: tuple[int, ...] = (1,)
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+    @staticmethod
+    def from_paths(frames: Rows, lengths: Rows) -> tuple["StackTable", Ids]:
+        """Intern paths laid end to end, each root first. Returns the table and each path's id."""
+        longest_first = sorted_order(lengths)[::-1]
+        start = (np.cumsum(lengths) - lengths)[longest_first]
+        deeper_than = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
+        levels = _Levels()
+        top = np.full(len(lengths), ROOT, np.int32)
+        for depth, count in enumerate(deeper_than):
+            top[:count] = levels.add(top[:count], frames[start[:count] + depth])
+        stack_of_path = np.empty_like(top)
+        stack_of_path[longest_first] = top
+        return levels.table(), stack_of_path
+
+    @staticmethod
+    def from_lists(paths: Sequence[Sequence[int]]) -> tuple["StackTable", Ids]:
+        return StackTable.from_paths(ids(chain.from_iterable(paths)), ids(map(len, paths)))
+
+    def levels(self) -> Iterator[slice]:
+        """The stacks of depth 1, 2, and so on."""
+        return (slice(start, end) for start, end in pairwise(self.level_ends))
+
+    def depths(self) -> Ids:
+        sizes = np.diff(self.level_ends, prepend=0)
+        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+    def path(self, stack: int) -> list[int]:
+        """The frames of one stack, root first."""
+        frames = []
+        while stack != ROOT:
+            frames.append(int(self.frame[stack]))
+            stack = int(self.parent[stack])
+        return frames[::-1]
+
+    def paths(self, stacks: Rows) -> tuple[Ids, Ids]:
+        """The inverse of `from_paths`: the frames of many stacks end to end, and their lengths."""
+        lengths = self.depths()[stacks]
+        position = np.cumsum(lengths) - 1
+        frames = np.empty(lengths.sum(), np.int32)
+        while (unfinished := stacks != ROOT).any():
+            stacks, position = stacks[unfinished], position[unfinished]
+            frames[position] = self.frame[stacks]
+            stacks, position = self.parent[stacks], position - 1
+        return frames, lengths
+
+    def subtree_sums(self, own: Ints) -> Ints:
+        """Per stack, the sum of `own` over it and every stack that starts with it."""
+        sums = own.copy()
+        for level in reversed(list(self.levels())):
+            np.add.at(sums, self.parent[level], sums[level].copy())
+        return sums
+
+    def outermost(self, value_of_frame: Ids) -> Ids:
+        """Per stack, the value nearest the root that is not NONE."""
+        found = np.full(len(self), NONE, np.int32)
+        for level in self.levels():
+            inherited = found[self.parent[level]]
+            found[level] = np.where(inherited == NONE, value_of_frame[self.frame[level]], inherited)
+        return found
+
+    def containing(self, wanted_frame: Mask) -> Mask:
+        """Which stacks hold any of the wanted frames."""
+        marked = np.where(wanted_frame, 0, NONE).astype(np.int32)
+        return np.not_equal(self.outermost(marked), NONE)
+
+    def rewrite(self, replacements: Sequence[tuple[int, ...]]) -> tuple["StackTable", Ids]:
+        """Replace frame `f` by the frames `replacements[f]`, which may be none.
+
+        Returns the new table and each old stack's new id.
+        """
+        # Frames with equal replacements merge first, so that far fewer stacks are expanded.
+        distinct = Interner[tuple[int, ...]]()
+        choice = ids(distinct[frames] for frames in replacements)
+        merged, first = _intern(self.parent, _lookup(choice, self.frame), self.depths())
+        expanded, second = merged._expand(list(distinct))
+        return expanded, second[first]
+
+    def union(self, other: "StackTable", frame_shift: int) -> tuple["StackTable", Ids, Ids]:
+        """Join with a table whose frames move up by `frame_shift`. Returns both tables' new ids."""
+        table, new_id = _intern(
+            np.concatenate([self.parent, other.parent + len(self)]),
+            np.concatenate([self.frame, other.frame + frame_shift]),
+            np.concatenate([self.depths(), other.depths()]),
+        )
+        return table, new_id[: len(self)], new_id[len(self) :]
+
+    def _expand(self, replacements: list[tuple[int, ...]]) -> tuple["StackTable", Ids]:
+        sizes = ids(map(len, replacements))
+        size = _lookup(sizes, self.frame)
+        size[ROOT] = 0
+        last = np.cumsum(size, dtype=np.int32)  # Of each stack's run of new nodes; 0 is the root.
+        first = last - size + 1
+        depth = size.copy()
+        for level in self.levels():
+            above = self.parent[level]
+            depth[level] += depth[above]
+            last[level] = np.where(size[level] > 0, last[level], last[above])
+
+        kept = np.flatnonzero(size)
+        size = size[kept]
+        source = (np.cumsum(sizes) - sizes)[self.frame[kept]]
+        frame = np.append(ids([NONE]), ids(chain.from_iterable(replacements))[ranges(source, size)])
+        parent = np.arange(-1, len(frame) - 1, dtype=np.int32)
+        parent[first[kept]] = last[self.parent[kept]]
+        node_depth = np.append(ids([0]), ranges(depth[kept] - size + 1, size).astype(np.int32))
+        table, new_id = _intern(parent, frame, node_depth)
+        return table, new_id[last]
+
+
+class _Levels:
+    """Grows a StackTable by one level at a time."""
+
+    def __init__(self) -> None:
+        self._parents = [ids([NONE])]
+        self._frames = [ids([NONE])]
+        self._ends = [1]
+
+    def add(self, parent: Rows, frame: Rows) -> Rows:
+        keys, position = factorize(parent.astype(np.int64) << 32 | frame)
+        self._parents.append((keys >> 32).astype(np.int32))
+        self._frames.append(keys.astype(np.int32))
+        self._ends.append(self._ends[-1] + len(keys))
+        return position + self._ends[-2]
+
+    def table(self) -> StackTable:
+        parent, frame = np.concatenate(self._parents), np.concatenate(self._frames)
+        return StackTable(parent, frame, tuple(self._ends))
+
+
+def _lookup(value_of_frame: Ids, frame: Ids) -> Ids:
+    """Index by a frame column, whose first entry is the root's NONE."""
+    return np.append(value_of_frame, ids([NONE]))[frame]
+
+
+def _intern(parent: Ids, frame: Ids, depth: Ids) -> tuple[StackTable, Ids]:
+    """Sort a forest's nodes and merge the equal ones. Every node of depth 0 becomes the root."""
+    by_depth = sorted_order(depth)
+    levels = _Levels()
+    new_id = np.full(len(parent), ROOT, np.int32)
+    for start, end in pairwise(np.cumsum(np.bincount(depth))):
+        nodes = by_depth[start:end]
+        new_id[nodes] = levels.add(new_id[parent[nodes]], frame[nodes])
+    return levels.table(), new_id

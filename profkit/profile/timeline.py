@@ -1,0 +1,113 @@
+"""What happened when: samples, spans, scheduling and counters. Times are in nanoseconds."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profkit.profile.columns import NONE, Ids, Ints, Mask, Table, ids, ints
+
+
+class Thread(NamedTuple):
+    """One per (pid, tid), under the last name it was seen with."""
+
+    pid: int  # NONE when a trace never says.
+    tid: int
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Event(Table):
+    """The samples of one event, a row each, in no particular order."""
+
+    name: str
+    unit: str  # "ns", "cycles" or "count".
+    stack: Ids  # Into Profile.stacks.
+    thread: Ids  # Into Profile.threads.
+    weight: Ints
+    time: Ints | None = None  # None in formats without timestamps.
+    cpu: Ids | None = None
+    off_cpu: bool = False  # The weight is time spent not running.
+    # The next two are None until `analysis.attribution` has run.
+    operator: Ids | None = None  # Into Profile.labels, or NONE.
+    measured: Mask | None = None  # Inside a measured inference; all true if none are marked.
+
+    def counts(self) -> Ints:
+        """How many samples each row stands for. Folded stacks come already counted."""
+        return (
+            self.weight
+            if self.time is None and self.name == "samples"
+            else np.ones_like(self.weight)
+        )
+
+
+class Role(StrEnum):
+    """What a span means to a model's run."""
+
+    UNKNOWN = "unknown"  # A bare name from a trace; `analysis.roles` decides.
+    WARMUP = "warmup"  # One warm-up inference, or a phase that holds several.
+    INFERENCE = "inference"
+    OPERATOR = "operator"
+    DELEGATE = "delegate"  # A call into a backend; the backend's operators may nest inside.
+    OTHER = "other"  # Loading, bookkeeping, and wrappers that repeat an operator's time.
+
+
+class SpanLabel(NamedTuple):
+    """What spans of one kind share. An operator has one label per node of the model's graph."""
+
+    name: str
+    role: Role = Role.UNKNOWN
+    type: str = ""  # Groups nodes: `addmm.out`, `Conv`. Empty means the name.
+    shapes: str = ""  # For people: `1x64x56x56, 64x64x3x3 -> 1x64x56x56`.
+    backend: str = ""
+    flops: int = 0  # Per call; 0 is unknown.
+    bytes: int = 0
+
+    @property
+    def is_operator(self) -> bool:
+        return self.role in (Role.OPERATOR, Role.DELEGATE)
+
+
+@dataclass(frozen=True, eq=False)
+class Spans(Table):
+    """Finished spans, in no particular order. Nesting on a thread follows from the times.
+
+    Of two spans with equal times, the earlier row is the outer one.
+    """
+
+    label: Ids = field(default_factory=ids)  # Into Profile.labels.
+    thread: Ids = field(default_factory=ids)  # Into Profile.threads; NONE for an async span.
+    start: Ints = field(default_factory=ints)
+    duration: Ints = field(default_factory=ints)
+
+    @property
+    def end(self) -> Ints:
+        return self.start + self.duration
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule(Table):
+    """Each stretch for which a thread ran on a core. Idle time has no rows."""
+
+    thread: Ids = field(default_factory=ids)
+    cpu: Ids = field(default_factory=ids)
+    start: Ints = field(default_factory=ints)
+    duration: Ints = field(default_factory=ints)
+
+
+CPU_FREQUENCY = "cpu frequency"
+"""The name of the counters that hold a core's clock, in Hz."""
+
+
+@dataclass(frozen=True, eq=False)
+class Counter(Table):
+    """A value that holds from each time, in rising order, until the next."""
+
+    name: str
+    unit: str  # "Hz", "bytes", or empty when the source does not say.
+    time: Ints
+    value: NDArray[np.float64]
+    pid: int = NONE
+    cpu: int = NONE

@@ -1,0 +1,69 @@
+"""Joining a page's scripts, style and data into one file."""
+
+import base64
+import importlib.util
+import posixpath
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from profkit.errors import ProfkitError
+from profkit.render.packing import Data, deflated, pack
+
+_ASSETS = Path(__file__).with_name("assets")
+_RELATIVE_IMPORT = re.compile(r'(?<= from ")\.[^"]+(?=";$)', re.MULTILINE)
+
+
+def document(title: str, entry: str, make_data: Callable[[], Data], *, charts: bool) -> str:
+    """A page that runs the module `entry`, which gets the data from `lib/packed.js`."""
+    with ThreadPoolExecutor(1) as pool:
+        # Compressing plotly releases the GIL and takes about as long as making a large run's data.
+        plotly = pool.submit(_plotly if charts else str)
+        data = pack(make_data())
+        template: jinja2.Template = jinja2.Template(_asset("page.html.j2"), autoescape=True)
+        return template.render(
+            title=title.encode("utf-8", "replace").decode(),
+            style=_asset("page.css"),
+            modules=_modules(entry),
+            entry=entry,
+            data=data,
+            plotly=plotly.result(),
+        )
+
+
+def _asset(name: str) -> str:
+    return (_ASSETS / name).read_text("utf-8")
+
+
+def _modules(entry: str) -> dict[str, str]:
+    """An import map that holds `entry` and all that it imports, as data URLs."""
+    modules: dict[str, str] = {}
+    wanted = [entry]
+
+    # A data URL has no folder to be relative to, so each import gets its name in the map.
+    def resolve(match: re.Match[str]) -> str:
+        wanted.append(posixpath.normpath(posixpath.join(posixpath.dirname(name), match[0])))
+        return wanted[-1]
+
+    while wanted:
+        if (name := wanted.pop()) not in modules:
+            source = f"{_RELATIVE_IMPORT.sub(resolve, _asset(name))}//# sourceURL={name}"
+            modules[name] = (
+                f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"
+            )
+    return modules
+
+
+@cache  # A suite writes a page for each case.
+def _plotly() -> str:
+    # Found without importing plotly, which is slow.
+    spec = importlib.util.find_spec("plotly")
+    if spec is None or spec.origin is None:
+        raise ProfkitError("cannot draw charts: plotly is missing. Run `pip install plotly`.")
+    return deflated(
+        Path(spec.origin).with_name("package_data").joinpath("plotly.min.js").read_bytes()
+    )

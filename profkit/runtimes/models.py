@@ -1,0 +1,82 @@
+"""Model files: whose they are, and what they add to a capture."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from profkit.errors import InputError
+from profkit.profile.profile import Profile
+from profkit.runtimes.registry import RUNTIMES
+from profkit.runtimes.runner import Runner
+from profkit.runtimes.runtime import Companion, Runtime
+
+_HEAD_BYTES = 1 << 16
+
+
+def runtime_of(model: Path) -> Runtime | None:
+    """By the file's content."""
+    with model.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    return next((runtime for runtime in RUNTIMES if runtime.model.matches(head)), None)
+
+
+def runtime_by_suffix(name: str) -> Runtime | None:
+    return next((each for each in RUNTIMES if name.lower().endswith(each.model.suffixes)), None)
+
+
+def names_runnable_model(name: str) -> bool:
+    runtime = runtime_by_suffix(name)
+    return bool(runtime and runtime.runner)
+
+
+def runner_of(model: Path) -> Runner:
+    """Refuses at once what would otherwise fail after a build and a push."""
+    try:
+        runtime = runtime_of(model)
+    except OSError as error:
+        raise InputError(f"cannot read {model}: {error.strerror}.") from error
+    if runtime and runtime.runner:
+        return runtime.runner
+    known = " or ".join(f"{r.name} ({r.model.suffixes[0]})" for r in RUNTIMES if r.runner)
+    raise InputError(
+        f"{model} is not a model for {known}. Export it as one, or run its own runtime's "
+        "benchmark with `profkit record`."
+    )
+
+
+def companion_of(model: Path) -> Companion | None:
+    runtime = runtime_of(model)
+    return runtime.model.companion if runtime else None
+
+
+def keep_companion(model: Path, results: Path) -> None:
+    """Save what `complete` needs of a model, not its weights, in a run's results folder.
+
+    Does nothing with a file that is no known model. Raises InputError for a damaged one.
+    """
+    with _blaming(model):
+        if companion := companion_of(model):
+            results.mkdir(parents=True, exist_ok=True)
+            companion.strip(model, results / f"{model.name}.no-weights")
+
+
+def complete(profile: Profile, files: Sequence[Path]) -> None:
+    """Add shapes and kernel names from the models among `files` to a merged profile.
+
+    It is not yet symbolized.
+    """
+    for path in files:
+        try:
+            with _blaming(path):
+                if companion := companion_of(path):
+                    companion.complete(profile, path, files)
+        except InputError as error:
+            profile.warn("damaged-file", str(error))
+
+
+@contextmanager
+def _blaming(model: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, IndexError, OverflowError) as error:
+        raise InputError(f"cannot use the model {model.name} ({error}). Copy it again.") from error

@@ -1,0 +1,121 @@
+"""A runner is the program with which profkit runs one runtime's models."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from profkit.errors import InputError
+from profkit.tools.options import Option, check_ranges
+from profkit.tools.progress import Progress
+
+INCLUDE = Path(__file__).parent
+"""The folder of profkit.h."""
+
+MAX_THREADS = 1024
+
+
+class Target(NamedTuple):
+    abi: str  # By Android's name, even for Linux.
+    bionic: bool = False  # Android's C library, which the wheel's libraries cannot run on.
+
+    @property
+    def machine(self) -> str:
+        """As Linux names it."""
+        return "aarch64" if self.abi == "arm64-v8a" else self.abi
+
+
+@dataclass(frozen=True)
+class RunnerOptions:
+    """None leaves a choice to the runner."""
+
+    inputs: Annotated[
+        Sequence[Path],
+        Option("The next tensor input. Default: random.", "FILE.npy", flags=("--input",)),
+    ] = ()
+    method: Annotated[str | None, Option("Default: forward.", "NAME")] = None
+    data: Annotated[Sequence[Path], Option("Weights outside the model.", "FILE.ptd")] = ()
+    warmup: Annotated[
+        int | None, Option("Inferences before measuring. Default: 3.", "N", least=0)
+    ] = None
+    iterations: Annotated[
+        int | None, Option("Measure at least this many. Default: 10.", "N", least=1)
+    ] = None
+    min_time: Annotated[
+        float | None,
+        Option("And this long. Default: 2, or 0 with --iterations.", "SECONDS", least=0),
+    ] = None
+    seed: Annotated[int | None, Option("For random inputs.", "N", least=0)] = None
+    operators: Annotated[bool, Option("Time each operator, with the event tracer.")] = True
+    save_outputs: Annotated[bool, Option("Keep the first inference's tensors in results/.")] = False
+    runner: Annotated[Path | None, Option("A runner that is already built.", "FILE")] = None
+    checkout: Annotated[
+        Path | None,
+        Option(
+            "Build the runner against this checkout of the runtime. Android needs one.",
+            "DIR",
+            flags=("--executorch",),
+            local=True,
+        ),
+    ] = None
+    cmake: Annotated[
+        Sequence[str], Option("An option for building the runner.", "-DNAME=VALUE")
+    ] = ()
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+        if self.runner and (self.checkout or self.cmake):
+            raise InputError("--runner is already built, so drop it, or --executorch and --cmake.")
+        for path in filter(None, [self.runner, *self.inputs, *self.data]):
+            if not path.is_file():
+                raise InputError(f"cannot read {path}: it is not a file.")
+
+
+MODEL_OPTIONS = ("inputs", "method", "data")
+"""Those that depend on the model, and so are for `profkit model` alone."""
+
+
+def _arguments(model: Path, options: RunnerOptions, threads: int | None) -> list[str]:
+    flags = [
+        ("method", options.method),
+        *(("input", path) for path in options.inputs),
+        *(("data", path) for path in options.data),
+        ("seed", options.seed),
+        ("threads", threads),
+        ("warmup", options.warmup),
+        ("iterations", options.iterations),
+        ("min-time", options.min_time),
+    ]
+    switches = {"--no-operators": not options.operators, "--save-outputs": options.save_outputs}
+    return [
+        str(model.absolute() if str(model).startswith("-") else model),
+        *(f"--{name}={value}" for name, value in flags if value is not None),
+        *(switch for switch, on in switches.items() if on),
+    ]
+
+
+def _for_outputs(examples: Sequence[Path]) -> list[str]:
+    once = ["--save-outputs", "--no-operators", "--warmup=0", "--iterations=1", "--min-time=0"]
+    return [*once, *(f"--examples={path}" for path in examples)]
+
+
+class Runner(NamedTuple):
+    """By default it takes the flags that profkit's own runners share."""
+
+    mark: str  # A text that only its executable holds: one built elsewhere may have any name.
+    obtain: Callable[[Target, RunnerOptions, Progress], Path]  # Builds or fetches the executable.
+    arguments: Callable[[Path, RunnerOptions, int | None], list[str]] = _arguments
+    # Added to a command to run it once, or on each example, and save the outputs as .npy files.
+    for_outputs: Callable[[Sequence[Path]], list[str]] = _for_outputs
+
+
+def thread_counts(values: int | Sequence[str | int]) -> list[int | None]:
+    """From `--threads 1,2,4`. With none given, the one count is the runtime's own choice."""
+    values = [values] if isinstance(values, int | str) else values
+    counts = [item.strip() for value in values for item in str(value).split(",")]
+    for count in counts:
+        if not (count.isdecimal() and len(count) < 10 and 1 <= int(count) <= MAX_THREADS):
+            raise InputError(
+                f"--threads takes numbers from 1 to {MAX_THREADS}, such as 1,2,4, not {count!r}."
+            )
+    return [*dict.fromkeys(map(int, counts))] or [None]
