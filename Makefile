@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The tests start Python hundreds of times, and would compile profkit and torch each time.
+# The tests start Python many times, and would compile profkit and torch each time.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-phone test-host quick lint bench fuzz

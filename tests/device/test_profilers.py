@@ -127,7 +127,9 @@ def test_a_missing_counter_is_dropped_and_a_hardware_one_still_joins_the_trace(p
     assert "cannot sample instructions:u; fell back to cpu-cycles:u" in str(report.warnings)
     assert json.loads((report.path / "run.json").read_text())["sampling"]["clock"] == "monotonic"
     assert [event["name"] for event in data["events"]] == ["cpu-cycles:u"]
-    assert [each["functions"][0]["name"] for each in data["operators"]] == ["matmul", "relu"]
+    # Up to half the samples of emulated cycles land in the vDSO, just after a system call.
+    sampled = [[each["name"] for each in operator["functions"]] for operator in data["operators"]]
+    assert [next(n for n in names if "clock" not in n) for names in sampled] == ["matmul", "relu"]
 
 
 def test_an_unknown_event_is_a_usage_error(target):

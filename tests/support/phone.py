@@ -89,7 +89,7 @@ class Phone(_Background):
         self._disk.unlink(missing_ok=True)
 
     def boot(self):
-        env = os.environ | {"VIRTUAL_PHONE_DIR": str(CACHE / "phone")}
+        env = {"VIRTUAL_PHONE_DIR": str(CACHE / "phone")} | os.environ
         with self._console.open("w") as log:
             command = [SCRIPT, "run", str(self.port), self._disk]
             self.process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
