@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from profkit.accuracy import figures
+from profkit.accuracy import measures
 from profkit.accuracy.dataset import Dataset
 from profkit.accuracy.findings import Examples, Output
 from profkit.accuracy.outputs import Outputs, pair_names
@@ -54,14 +54,14 @@ def _output(
     if output.problems:
         return output
 
-    found = figures.error_figures(reference, new) | figures.class_figures(reference, new)
+    found = measures.error_measures(reference, new) | measures.class_measures(reference, new)
     output = output.model_copy(update={k: v for k, v in found.items() if math.isfinite(v)})
     output.limits = {k: limit for k, limit in tolerances.output_limits.items() if k in found}
     output.problems += _beyond(found, output.limits)
     dtypes = reference.dtype.name, new.dtype.name
-    if bounds := tolerances.per_element(dtypes, figures.root_mean_square(reference)):
+    if bounds := tolerances.per_element(dtypes, measures.root_mean_square(reference)):
         output.limits |= {"atol": bounds[0], "rtol": bounds[1]}
-        output.outside, worst = figures.outliers(reference, new, *bounds)
+        output.outside, worst = measures.outliers(reference, new, *bounds)
         if output.outside:
             output.problems.append(
                 f"{output.outside:,} of {new.size:,} values are outside the tolerance; the worst "
@@ -90,7 +90,7 @@ def _place(flat: int, tensor: Tensor) -> str:
 
 
 def _beyond(found: Mapping[str, float], limits: Mapping[str, float]) -> Iterator[str]:
-    """A figure that overflowed to NaN meets no limit."""
+    """A measure that overflowed to NaN meets no limit."""
     for name in (name for name in limits if name in found):
         value, limit = found[name], limits[name]
         if not (value <= limit if name in AT_MOST else value >= limit):
@@ -104,7 +104,7 @@ def _unmeasured(
     applied = {*labelled, *(name for output in result.outputs for name in output.limits)}
     for name in tolerances.limits if result.passed else ():
         if name not in applied:
-            yield f"{name} has a limit, but these outputs have no such figure"
+            yield f"{name} has a limit, but these outputs have no such metric"
     for output in result.outputs:
         if output.passed and not output.limits and output.max_abs_error != 0:
             yield f"{output.name} differs, and no limit applies to it: add atol, rtol or mse"
@@ -115,7 +115,7 @@ def _label_figures(new: Outputs, dataset: Dataset | None) -> dict[str, float]:
     if dataset is None or not dataset.labels:
         return {}
     name, tensor = next(iter(new.tensors.items()))
-    scores = figures.as_scores(tensor)
+    scores = measures.as_scores(tensor)
     if scores is None or len(scores) != len(dataset.labels):
         raise InputError(
             f"the labels of {dataset.name} need one row of class scores for each example, and "
@@ -132,7 +132,7 @@ def _label_figures(new: Outputs, dataset: Dataset | None) -> dict[str, float]:
             f"{dataset.name} has the label {max(dataset.labels)}, but the model scores only "
             f"{scores.shape[1]} classes. Number the labels from 0."
         )
-    shares = figures.top_shares(scores, np.array(dataset.labels))
+    shares = measures.top_shares(scores, np.array(dataset.labels))
     return {f"top{k}_accuracy": share for k, share in shares.items()}
 
 

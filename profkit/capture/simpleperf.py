@@ -74,16 +74,16 @@ def simpleperf_to_push(device: Device, choice: str | None) -> Path | None:
 
 
 def unwinding_aids(files: Mapping[str, Path], finder: Finder) -> dict[str, Path]:
-    """Unstripped twins, by name, of the files whose `.debug_frame` was stripped.
+    """The unstripped binaries, by name, of the files whose `.debug_frame` was stripped.
 
     C code may have no other unwind table, and simpleperf unwinds on the device.
     """
     aids = {}
     for name, path in files.items():
         if is_elf(path) and not _has_debug_frame(path):
-            twins = (elf.path for elf in finder.twins(Elf.read(path)) if elf.has_code)
-            if twin := next(filter(_has_debug_frame, twins), None):
-                aids[name.rpartition("/")[2]] = twin
+            builds = (elf.path for elf in finder.with_same_build_id(Elf.read(path)) if elf.has_code)
+            if unstripped := next(filter(_has_debug_frame, builds), None):
+                aids[name.rpartition("/")[2]] = unstripped
     return aids
 
 

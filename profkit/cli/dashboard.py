@@ -46,7 +46,7 @@ def dashboard(
     served = pairs(link_map, "--link-map", "OLD=NEW")
     with shown_progress(log=False) as progress:
         collection = collect(sources, output.parent, served, progress)
-        progress.step("Finding steps")
+        progress.step("Finding change points")
         data = dashboard_data(collection, rules, title)
     for run, reason in collection.damaged[:_NAMED_DAMAGED]:
         say("warning", reason if run in reason else f"{run}: {reason}")

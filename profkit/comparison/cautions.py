@@ -22,7 +22,7 @@ _SETTINGS = {
         "Android gives an app its cores, priority and clock boosts by whether it is on screen, and "
         "a shell program by other rules. An app also calls through JNI, shares its process and "
         "memory with the Java runtime, and is killed first when memory runs short. Users get the "
-        "app's figure; to judge a change, record both in one mode."
+        "app's latency; to judge a change, record both in one mode."
     ),
 }
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from profkit.comparison.rules import Key, Rules
+from profkit.dashboard.change_points import find_change_points
 from profkit.dashboard.collection import Collection
 from profkit.dashboard.labels import CASE, DIMENSIONS, MODEL_BYTES
-from profkit.dashboard.steps import find_steps
 from profkit.dashboard.summary import Figure, Summary
 from profkit.profile import metric_names
 from profkit.profile.metric_names import LATENCY, PROCESS
@@ -111,7 +111,7 @@ def _history(history: History, cases: list[str], metric: MetricId, rules: Rules)
     thresholds = [rules.threshold(key, unit) for key in keys]
     threshold = max(thresholds, key=lambda each: bool(each.pattern))
     runs = list(history.values())
-    steps = find_steps(runs, threshold, any(rules.is_exact(key, unit) for key in keys))
+    steps = find_change_points(runs, threshold, any(rules.is_exact(key, unit) for key in keys))
     return {
         "runs": list(history),
         "values": list(map(median, runs)),

@@ -27,7 +27,7 @@ def read_reported(
             continue
         except InputError as error:
             trouble.warn_of_damage(str(error))
-    # Files come first because a console rounds its figures.
+    # Files come first because a console rounds its numbers.
     for path in output:
         if (printed := _read_console(path, trouble)) and _keep_news(printed, results):
             results.append(printed)

@@ -97,7 +97,7 @@ class Finder:
         )
         return libraries(apk)
 
-    def twins(self, elf: Elf) -> list[Elf]:
+    def with_same_build_id(self, elf: Elf) -> list[Elf]:
         return self._by_id[build_key(elf.build_id)] if elf.build_id else []
 
     def report_unused(self, unnamed: Binary | None) -> None:
@@ -140,7 +140,7 @@ class Finder:
             return []
         # Prefer the file whose folders agree best, as in a copy of the device's tree.
         best = max(files, key=lambda elf: (_shared_tail(origin(elf.path), binary.path), elf.detail))
-        files = [best, *self.twins(best), *self._linked(best)]
+        files = [best, *self.with_same_build_id(best), *self._linked(best)]
         self._use(files)
         if self._just_recorded and str(best.path) == binary.path:  # It is the file that ran.
             return _best_first(files)

@@ -1,6 +1,6 @@
 """profkit beside its peers: `make bench`, or `make bench ONLY="samples symbols"`.
 
-Times are CPU seconds, child processes included: the best of three runs, taken in turns.
+Times are CPU seconds, child processes included: the best of three runs, interleaved.
 """
 
 import subprocess

@@ -1,4 +1,4 @@
-"""Recordings in a row on one virtual phone, most of them struck by a fault chosen at random.
+"""Recordings in a row on one virtual phone, most of them given a fault chosen at random.
 
 python -m tests.benchmarks.soak [RECORDINGS [SEED]]
 """
@@ -24,7 +24,7 @@ def no_fault(rig):
 
 
 def main(recordings=100, seed=2):
-    chance, struck = random.Random(seed), Counter()
+    chance, injected = random.Random(seed), Counter()
     isolate_adb()
     folder = Path(tempfile.mkdtemp(prefix="soak-"))
     print(f"A failure leaves the runs in {folder}", file=sys.stderr)
@@ -39,15 +39,15 @@ def main(recordings=100, seed=2):
     ):
         os.environ.update(ANDROID_ADB_SERVER_PORT=str(server.port), TMPDIR=str(scratch))
         for number in range(1, recordings + 1):
-            strike = no_fault if chance.random() < HEALTHY_SHARE else chance.choice(FAULTS)
-            print(number, strike.__name__, file=sys.stderr, flush=True)
-            strike(rig)
+            inject = no_fault if chance.random() < HEALTHY_SHARE else chance.choice(FAULTS)
+            print(number, inject.__name__, file=sys.stderr, flush=True)
+            inject(rig)
             rig.check()
             assert list(scratch.iterdir()) == []
-            struck[strike.__name__] += 1
+            injected[inject.__name__] += 1
     shutil.rmtree(folder)
-    faults = recordings - struck.pop("no_fault", 0)
-    print(f"\n{recordings} recordings with {faults} faults of {len(struck)} kinds lost nothing.")
+    faults = recordings - injected.pop("no_fault", 0)
+    print(f"\n{recordings} recordings with {faults} faults of {len(injected)} kinds lost nothing.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from profkit.comparison.rules import Threshold
-from profkit.dashboard.steps import find_steps
+from profkit.dashboard.change_points import find_change_points
 
 LAUNCHES = 5
 STRAYS = 0.05  # The share of runs that take 1.2 to 2 times as long, as a hot phone's do.
@@ -31,7 +31,7 @@ def rates(trials, noise, before, after=0, change=0.0, seed=1):
     outcomes = []
     for _ in range(trials):
         runs = simulate(random, noise, [1] * before + [1 + change] * after)
-        steps = find_steps(runs, Threshold())
+        steps = find_change_points(runs, Threshold())
         errors = [abs(step.at - before) if after else 99 for step in steps if step.confirmed]
         nearest, unconfirmed = min(errors, default=99), len(errors) < len(steps)
         outcomes.append((max(errors, default=0) > 2, nearest <= 2, nearest == 0, unconfirmed))

@@ -52,7 +52,7 @@ if __name__ == "__main__":
         cells = [
             f"{slowdown:.0%}",
             f"{noise * 100:g}%",
-            "in turns" if interleaved else "base first",
+            "interleaved" if interleaved else "base first",
         ]
         cells += [str(cases), *(f"{rate:.1%}" for rate in found.values())]
         print(f"| {' | '.join(cells)} |", flush=True)

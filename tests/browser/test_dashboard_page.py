@@ -53,8 +53,8 @@ def test_a_step_is_marked_and_leads_to_the_reports_on_both_sides(open_page, step
         viewer.page.wait_for_url("**/report.html")
         assert viewer.page.title() == f"run #{number}"
         viewer.page.go_back()
-    viewer.open("Steps")
-    (step,) = viewer.table("Steps")
+    viewer.open("Change points")
+    (step,) = viewer.table("Change points")
     assert (step["Verdict"], step["From"], step["To"]) == ("regressed", 10.02e6, 12.52e6)
 
 
@@ -140,7 +140,7 @@ def test_a_long_history_opens_at_its_newest_runs(open_page, tmp_path):
         save_run(tmp_path / str(number), number, {"case": "net"}, latency=[1 + (number >= 30)])
     viewer = open_page(build(tmp_path))
     assert max(len(trace["x"]) for trace in traces(viewer)) == 200
-    viewer.open("Steps")
-    viewer.pick("Steps", "net")
+    viewer.open("Change points")
+    viewer.pick("Change points", "net")
     viewer.page.locator(".annotation-text", has_text="+100.0%").wait_for()
     assert max(len(trace["x"]) for trace in traces(viewer)) == 260

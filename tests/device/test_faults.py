@@ -36,9 +36,9 @@ def rig(phone, shared_rig, monkeypatch):
     return shared_rig
 
 
-@pytest.mark.parametrize("strike", FAULTS, ids=lambda strike: strike.__name__)
-def test_fault(rig, strike):
-    strike(rig)
+@pytest.mark.parametrize("inject", FAULTS, ids=lambda inject: inject.__name__)
+def test_fault(rig, inject):
+    inject(rig)
 
     rig.check()
 

@@ -27,10 +27,16 @@ def from_wheel(tmp_path_factory):
 
 
 def test_a_stripped_binary_gets_names_and_its_own_operator_times(phone, from_wheel):
-    twin = build(TINY_MODEL, Path("build/tiny_model"), target=ARM64)
-    command = [strip(twin, Path("out/tiny_model"), ARM64), "--size", "24", "--iterations", "6"]
+    unstripped = build(TINY_MODEL, Path("build/tiny_model"), target=ARM64)
+    command = [
+        strip(unstripped, Path("out/tiny_model"), ARM64),
+        "--size",
+        "24",
+        "--iterations",
+        "6",
+    ]
 
-    printed = run(from_wheel, "record", "--symbols", twin, "--", *command)
+    printed = run(from_wheel, "record", "--symbols", unstripped, "--", *command)
 
     assert "tiny::conv2d(tiny::Matrix const&" in printed
     (folder,) = Path("traces").iterdir()

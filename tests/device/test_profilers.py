@@ -86,33 +86,33 @@ def test_local_recording_needs_no_privileges(subject_for):
 
 
 def test_a_run_is_not_renamed_by_a_later_build_without_a_build_id():
-    twin = build(PROGRAMS / "subject.c", Path("twin"), "-Wl,--build-id=none")
-    report = api.record([strip(twin, Path("subject")), "burn", "200"], device="local")
+    unstripped = build(PROGRAMS / "subject.c", Path("unstripped"), "-Wl,--build-id=none")
+    report = api.record([strip(unstripped, Path("subject")), "burn", "200"], device="local")
 
     build(PROGRAMS / "inlined.cc", Path("subject"), "-Wl,--build-id=none")
 
     assert api.load(report.path).to_dict()["events"] == report.to_dict()["events"]
 
 
-def test_c_code_whose_only_unwind_table_was_stripped_unwinds_through_its_twin(phone):
+def test_c_code_whose_only_unwind_table_was_stripped_unwinds_through_its_unstripped(phone):
     flags = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fomit-frame-pointer"]
     flags.append("-Wa,--gdwarf-cie-version=4")  # As clang writes it. simpleperf misreads GCC's.
-    twin = build(PROGRAMS / "subject.c", Path("twin"), *flags, target=ARM64)
-    command = [strip(twin, Path("subject"), ARM64), "burn", "500"]
+    unstripped = build(PROGRAMS / "subject.c", Path("unstripped"), *flags, target=ARM64)
+    command = [strip(unstripped, Path("subject"), ARM64), "burn", "500"]
 
-    report = api.record(command, symbols=[twin], profiler="simpleperf")
+    report = api.record(command, symbols=[unstripped], profiler="simpleperf")
 
     total = totals(report.to_dict()["events"][0])
     assert total["main"] >= 0.95 * total["burn"] > 0
 
 
 def test_a_saved_run_can_be_symbolized_later(subject_for):
-    twin = shutil.copy(subject_for(HOST), "twin")
-    profkit("record", "-d", "local", "-o", "run", strip(twin, Path("subject")), "burn", 300)
+    unstripped = shutil.copy(subject_for(HOST), "unstripped")
+    profkit("record", "-d", "local", "-o", "run", strip(unstripped, Path("subject")), "burn", 300)
     before = report_json("run")
 
-    profkit("symbols", "apply", "run", "--symbols", twin)
-    for name in ("twin", "subject"):
+    profkit("symbols", "apply", "run", "--symbols", unstripped)
+    for name in ("unstripped", "subject"):
         Path(name).unlink()
 
     assert before["events"][0]["functions"][0]["name"].startswith("subject+0x")

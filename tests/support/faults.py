@@ -1,4 +1,4 @@
-"""What can go wrong in a recording. Each fault strikes a `Rig`, and checks the outcome."""
+"""What can go wrong in a recording. Each fault is injected into a `Rig`, and checks the outcome."""
 
 import os
 import signal
@@ -21,9 +21,9 @@ _FILL_DISK = (
 )
 
 
-def fault(strike):
-    FAULTS.append(strike)
-    return strike
+def fault(inject):
+    FAULTS.append(inject)
+    return inject
 
 
 @contextmanager

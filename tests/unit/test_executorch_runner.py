@@ -230,7 +230,7 @@ int main() {
 
 
 def test_reported_operators_are_placed_inside_their_call(tmp_path):
-    build = [needs.tool("c++"), "-std=c++17", f"-I{INCLUDE / 'executorch'}", "-xc++", "-"]
+    build = [needs.tool("c++"), "-std=c++17", f"-I{INCLUDE / 'executorch/runner'}", "-xc++", "-"]
     subprocess.run(build, input=PLACEMENT, text=True, cwd=tmp_path, check=True)
     lines = subprocess.check_output([tmp_path / "a.out"], text=True).splitlines()
     assert [line.strip() for line in lines] == [

@@ -154,7 +154,7 @@ def _do_without_access(setup: AppSetup, package: Package) -> None:
         profiler = Profiler.PERFETTO if can_trace else Profiler.NONE
         setup.options, lost = replace(setup.options, profiler=profiler), f"samples or {lost}"
     message = (
-        f"{package.name} is not debuggable, so its figures come from its log, without {lost}. "
+        f"{package.name} is not debuggable, so its metrics come from its log, without {lost}. "
         'Add android:debuggable="true" to <application> in its manifest.'
     )
     setup.notices.append(Notice("not-debuggable", message))

@@ -111,7 +111,7 @@ def test_equal_scores_do_not_agree_with_everything():
 
 def test_a_limit_that_sees_nothing_does_not_pass():
     image = np.ones((2, 3, 4))
-    assert "no such figure" in problems(image, image, "top1_agreement=0.9")
+    assert "no such metric" in problems(image, image, "top1_agreement=0.9")
     sides = ({"scores": LOGITS, "image": each} for each in (image, image + 1))
     assert "image differs, and no limit applies" in problems(*sides, "top1_agreement=0.9")
 

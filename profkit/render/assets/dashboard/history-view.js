@@ -66,7 +66,7 @@ const columnsFor = (metric) => [
   },
   metricColumn("Latest", metric, ({ history }) => history.values.at(-1)),
   {
-    title: "Last step",
+    title: "Last change",
     value: ({ step }) => step && changeOf(step),
     format: (_, { step }) => stepMark(step, metric),
   },
@@ -85,8 +85,8 @@ function stepLinks({ history }, metric) {
   });
   const earlier = history.steps.length - links.length;
   return links.length
-    ? [h("span", earlier ? `Steps, after ${count(earlier)} earlier:` : "Steps:"), links]
-    : h("span", "No steps in these runs. Click one for its report.");
+    ? [h("span", earlier ? `Changes, after ${count(earlier)} earlier:` : "Changes:"), links]
+    : h("span", "No change points in these runs. Click one for its report.");
 }
 
 function create() {

@@ -1,4 +1,4 @@
-// Every step of the cases that are shown, newest first.
+// Every change point, or step, of the cases that are shown, newest first.
 
 import { card, fill, h, segments } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
@@ -68,17 +68,17 @@ function showHistory({ series, metric, step }) {
 }
 
 function create() {
-  const table = new Table("Steps", showHistory);
+  const table = new Table("Change points", showHistory);
   const [heading, controls] = [h("span"), h(".group")];
   const note = h(
     "p.note",
-    "An unconfirmed step is in the newest runs, and may yet prove to be a stray run.",
+    "An unconfirmed change point is in the newest runs, and may yet prove to be a stray run.",
   );
 
   function update() {
     const kind = state.get("steps");
     const rows = stepRows().filter(({ verdict }) => !kind || verdict === kind);
-    fill(heading, plural(rows.length, "step"));
+    fill(heading, plural(rows.length, "change point"));
     fill(
       controls,
       segments("Kind", KINDS, kind, (steps) => state.set({ steps })),
@@ -94,4 +94,4 @@ function create() {
   return { element: card(heading, controls, table.element, note), update };
 }
 
-export const stepsView = { id: "steps", title: "Steps", create };
+export const stepsView = { id: "steps", title: "Change points", create };

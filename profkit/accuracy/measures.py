@@ -17,7 +17,7 @@ class Outliers(NamedTuple):
     worst: int  # The flat index of the one that is furthest outside.
 
 
-def error_figures(reference: Tensor, new: Tensor) -> dict[str, float]:
+def error_measures(reference: Tensor, new: Tensor) -> dict[str, float]:
     signal = power = product = noise = largest = relative = np.float64(0)
     for old, now, error in _blocks(reference, new):
         signal += np.vdot(old, old).real
@@ -65,7 +65,7 @@ def as_scores(tensor: Tensor) -> Tensor | None:
     return tensor.reshape(-1, sizes[-1]) if fits else None
 
 
-def class_figures(reference: Tensor, new: Tensor) -> dict[str, float]:
+def class_measures(reference: Tensor, new: Tensor) -> dict[str, float]:
     old, now = as_scores(reference), as_scores(new)
     if old is None or now is None:
         return {}

@@ -20,7 +20,7 @@ from profkit.comparison.verdicts import judge
 from profkit.profile.profile import Metric
 from profkit.profile.verdict import Verdict
 
-WINDOW = 25  # The runs on each side of a step that give its levels.
+WINDOW = 25  # The runs on each side of a change point that give its levels.
 _SMOOTHING = 5  # A running median of this many hides two stray runs and keeps an edge.
 # Each place in a history is another chance of a false alarm. Past this many the correction stops
 # growing, or a long history would hide what a short one shows.
@@ -31,26 +31,28 @@ _STRAY_DEVIATIONS = 4
 Values = Sequence[float]
 
 
-class Step(NamedTuple):
+class ChangePoint(NamedTuple):
     at: int  # The first run at the new level.
     before: float
     after: float
     confirmed: bool = True
 
 
-def find_steps(runs: Sequence[Values], threshold: Threshold, exact: bool = False) -> list[Step]:
+def find_change_points(
+    runs: Sequence[Values], threshold: Threshold, exact: bool = False
+) -> list[ChangePoint]:
     """`runs` has the median of each launch of each run, oldest first."""
     values = [median(launches) for launches in runs]
     if exact:
-        steps = (Step(at, *pair) for at, pair in enumerate(pairwise(values), 1))
-        return [step for step in steps if _matters(step, threshold)]
+        changes = (ChangePoint(at, *pair) for at, pair in enumerate(pairwise(values), 1))
+        return [change for change in changes if _matters(change, threshold)]
     if max(values) - min(values) <= threshold.limit(min(map(abs, values))):
         return []
     edges = [0, *_boundaries(values, threshold), len(values)]
     for n in range(1, len(edges) - 1):
         edges[n] = _best_place(values, *edges[n - 1 : n + 2])
-    steps = (_step(values, *edges[n : n + 3]) for n in range(len(edges) - 2))
-    found = [step for step in steps if _matters(step, threshold)]
+    changes = (_change(values, *edges[n : n + 3]) for n in range(len(edges) - 2))
+    found = [change for change in changes if _matters(change, threshold)]
     return found + _unconfirmed(runs, values, edges[-2], threshold)
 
 
@@ -58,13 +60,13 @@ def _sides(values: Values, start: int, at: int, end: int) -> tuple[Values, Value
     return values[max(start, at - WINDOW) : at], values[at : min(end, at + WINDOW)]
 
 
-def _step(values: Values, start: int, at: int, end: int) -> Step:
+def _change(values: Values, start: int, at: int, end: int) -> ChangePoint:
     before, after = _sides(values, start, at, end)
-    return Step(at, median(before), median(after))
+    return ChangePoint(at, median(before), median(after))
 
 
-def _matters(step: Step, threshold: Threshold) -> bool:
-    return abs(step.after - step.before) > threshold.limit(step.before)
+def _matters(change: ChangePoint, threshold: Threshold) -> bool:
+    return abs(change.after - change.before) > threshold.limit(change.before)
 
 
 def _boundaries(values: Values, threshold: Threshold) -> list[int]:
@@ -76,7 +78,7 @@ def _boundaries(values: Values, threshold: Threshold) -> list[int]:
 
     def weighed(at: int) -> tuple[float, int, tuple[int, int]]:
         start, end = around[at]
-        _, before, after, _ = _step(smooth, start, at, end)
+        _, before, after, _ = _change(smooth, start, at, end)
         evidence = (1 / min(at - start, WINDOW) + 1 / min(end - at, WINDOW)) ** -0.5
         return evidence * abs(after - before) / (abs(after) + abs(before) or 1), at, around[at]
 
@@ -84,7 +86,7 @@ def _boundaries(values: Values, threshold: Threshold) -> list[int]:
         before, after = _sides(values, start, at, end)
         return (
             2 / math.comb(len(before) + len(after), len(after)) <= alpha
-            and _matters(_step(values, start, at, end), threshold)
+            and _matters(_change(values, start, at, end), threshold)
             and rank_test(np.array(before), np.array(after)) <= alpha
         )
 
@@ -108,7 +110,7 @@ def _boundaries(values: Values, threshold: Threshold) -> list[int]:
 
 def _best_place(values: Values, start: int, at: int, end: int) -> int:
     """Smoothing can move an edge by a run or two, and so blame the wrong commit."""
-    _, before, after, _ = _step(values, start, at, end)
+    _, before, after, _ = _change(values, start, at, end)
     first, last = max(start + 1, at - _SMOOTHING), min(end - 1, at + _SMOOTHING)
     gains = [abs(value - before) - abs(value - after) for value in values[first:last]]
     return first + int(np.argmin(np.cumsum([0, *gains])))
@@ -116,14 +118,14 @@ def _best_place(values: Values, start: int, at: int, end: int) -> int:
 
 def _unconfirmed(
     runs: Sequence[Values], values: Values, start: int, threshold: Threshold
-) -> list[Step]:
+) -> list[ChangePoint]:
     """The newest runs, if all stand out of the history and `compare` would call it a change."""
     for at in range(max(len(values) - _NEWEST, start + 1), len(values)):
         before, after = _sides(values, start, at, len(values))
-        step = Step(at, median(before), median(after), confirmed=False)
-        side = math.copysign(1, step.after - step.before)
-        nearest = min(side * (value - step.before) for value in after)
-        if nearest <= threshold.limit(step.before):
+        change = ChangePoint(at, median(before), median(after), confirmed=False)
+        side = math.copysign(1, change.after - change.before)
+        nearest = min(side * (value - change.before) for value in after)
+        if nearest <= threshold.limit(change.before):
             continue
         if nearest <= _STRAY_DEVIATIONS * noise(np.array(before), np.array(before)):
             continue
@@ -131,7 +133,7 @@ def _unconfirmed(
             [Metric("", "", "", (value,)) for launches in part for value in launches]
             for part in (runs[max(start, at - _NEWEST) : at], runs[at:])
         )
-        (change,) = judge(base, new, Rules([threshold._replace(unit="", pattern="")]))
-        if change.verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
-            return [step]
+        (judged,) = judge(base, new, Rules([threshold._replace(unit="", pattern="")]))
+        if judged.verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
+            return [change]
     return []

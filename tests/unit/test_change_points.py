@@ -4,13 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profkit.comparison.rules import Threshold
-from profkit.dashboard.steps import Step, find_steps
+from profkit.dashboard.change_points import ChangePoint, find_change_points
 from tests.benchmarks.steps import rates, simulate
 
 
 def steps_in(levels, noise=0.01, threshold="5"):
     runs = simulate(np.random.default_rng(1), noise, levels, strays=0)
-    return [(step.at, step.confirmed) for step in find_steps(runs, Threshold.parse(threshold))]
+    return [
+        (step.at, step.confirmed) for step in find_change_points(runs, Threshold.parse(threshold))
+    ]
 
 
 @pytest.mark.parametrize("noise", [0.02, 0.05, 0.1])
@@ -46,11 +48,13 @@ def test_the_newest_run_is_unconfirmed_until_others_bear_it_out():
 
 
 def test_one_launch_a_side_is_no_evidence_unless_the_metric_is_exact():
-    assert find_steps([[100], [200]], Threshold()) == []
-    assert find_steps([[100], [200], [201]], Threshold(), exact=True) == [Step(1, 100, 200)]
+    assert find_change_points([[100], [200]], Threshold()) == []
+    assert find_change_points([[100], [200], [201]], Threshold(), exact=True) == [
+        ChangePoint(1, 100, 200)
+    ]
 
 
 @given(st.lists(st.lists(st.floats(-1e99, 1e99), min_size=1, max_size=3), min_size=1, max_size=40))
 def test_any_values_give_steps_in_order(runs):
-    places = [step.at for step in find_steps(runs, Threshold())]
+    places = [step.at for step in find_change_points(runs, Threshold())]
     assert places == sorted(set(places) & set(range(1, len(runs))))
