@@ -157,12 +157,13 @@ def _describe_losses(losses: list[float]) -> str:
 
 def _warn_of_disturbance(profile: Profile) -> None:
     if notable := [loss for loss in _losses(profile) if loss >= NOTABLE_LOSS]:
-        launches = len(timed_launches(profile.launches))
-        where = f" in {len(notable)} of {launches} launches" if launches > 1 else ""
+        timed = timed_launches(profile.launches)
+        where = f" in {len(notable)} of {len(timed)} launches" if len(timed) > 1 else ""
+        unprofiled = ", or time it without the profilers with --launches" * timed[0].profiled
         profile.warn(
             "disturbed",
             f"Other work competed with the benchmark{where}: {_describe_losses(notable)}, so its "
-            "times are too long. Stop that work, or time it without the profilers with --launches.",
+            f"times are too long. Stop that work{unprofiled}.",
         )
 
 

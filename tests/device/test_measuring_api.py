@@ -57,7 +57,7 @@ def test_every_output_gives_a_run_the_median_of_its_launches_medians():
     (row,) = (line.split() for line in done.stdout.splitlines() if " latency " in line)
     assert row[2:4] == ["20.0", "ms"]
     compared = profkit.compare("run", "run").to_dict()["metrics"][0]
-    assert compared["base"]["median"] == 20e6
+    assert compared["base"] == 20e6
     summary = json.loads(Path("run/summary.json").read_text())
     assert statistics.median(summary["figures"][0]["launches"]) == 20e6
 

@@ -1,4 +1,4 @@
-"""Recordings on the virtual phone into which a fault can be injected, and what must hold after any fault."""
+"""Recordings on the virtual phone to inject a fault into, and what must hold after any fault."""
 
 import hashlib
 import re
