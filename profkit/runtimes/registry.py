@@ -1,12 +1,15 @@
 """The runtimes that profkit knows, and the questions that are put to all of them."""
 
 from collections.abc import Iterator
+from importlib import import_module
 
-from profkit.runtimes import executorch, google_benchmark, iree, litert, onnxruntime, xnnpack
+from profkit.runtimes import google_benchmark, xnnpack
 from profkit.runtimes.invocation import Instrumentation, Invocation
+from profkit.runtimes.runtime import Runtime
 
-RUNTIMES = (executorch.RUNTIME, litert.RUNTIME, iree.RUNTIME, onnxruntime.RUNTIME)
+PACKAGES = ("executorch", "litert", "iree", "onnxruntime")
 
+RUNTIMES: list[Runtime] = [import_module(f"profkit.runtimes.{name}").RUNTIME for name in PACKAGES]
 KERNELS = (*(runtime.kernels for runtime in RUNTIMES), xnnpack.KERNELS)
 
 

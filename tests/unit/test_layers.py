@@ -4,6 +4,7 @@ import ast
 import re
 from graphlib import TopologicalSorter
 
+from profkit.runtimes.registry import PACKAGES
 from tests.support.needs import REPOSITORY
 
 SOURCE = REPOSITORY / "profkit"
@@ -67,8 +68,8 @@ def test_the_profile_stands_alone_and_exporters_use_no_reader():
     assert "readers" not in layers_used_by("report.export")
 
 
-def test_only_the_registry_knows_a_runtime():
-    own = tuple(f"runtimes.{name}" for name in ("executorch", "litert", "iree", "onnxruntime"))
+def test_nothing_outside_a_runtime_imports_from_it():
+    own = tuple(f"runtimes.{name}" for name in PACKAGES)
     users = {name for name, uses in GRAPH.items() if any(used.startswith(own) for used in uses)}
 
-    assert {name for name in users if not name.startswith(own)} == {"runtimes.registry"}
+    assert users and all(name.startswith(own) for name in users)

@@ -1,0 +1,40 @@
+"""The tutorial's scripts and commands, run as they are written."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import needs
+from tests.support.cli import profkit, report_json
+from tests.support.executorch import needs_export, runner_cache  # noqa: F401
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("runner_cache")]
+
+PAGE = (needs.REPOSITORY / "docs" / "tutorial.md").read_text("utf-8")
+
+
+def test_the_tutorial_finds_the_slow_layer_and_proves_the_gain(tmp_path, monkeypatch):
+    needs_export()
+    needs.tool("perf")
+    monkeypatch.chdir(tmp_path)
+    printed = ""
+    for language, block in re.findall(r"^```(python|sh)\n(.*?)^```", PAGE, re.M | re.S):
+        if language == "python":
+            Path(block.split()[1]).write_text(block)  # Its first line is its name.
+            continue
+        program, *arguments = shlex.split(block)
+        if program == "python":
+            subprocess.run([sys.executable, *arguments], check=True)
+        else:
+            printed = profkit(*arguments).stdout
+
+    slowest = report_json("before")["operators"][0]
+    assert (slowest["type"], slowest["backend"]) == ("avg_pool2d.out", "portable")
+    assert {each["backend"] for each in report_json("change/new")["operators"]} == {"XNNPACK"}
+    assert "Verdict: improved" in printed and "Accuracy: passed" in printed
+    for page in re.findall(r"`(\w+/\w+\.html)`", PAGE):
+        assert Path(page).is_file()
