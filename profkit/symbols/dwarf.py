@@ -11,8 +11,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from profkit.symbols.chains import Chains, SourceLine
 from profkit.symbols.elf import open_elf
-from profkit.symbols.lines import Chains, SourceLine
 
 _FUNCTIONS = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine")
 _SCOPES = (

@@ -7,22 +7,12 @@ import subprocess
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
+from profkit.symbols.chains import Chains, SourceLine
 from profkit.tools.ndk import find_in_ndk
 
 SYMBOLIZER_VARIABLE = "PROFKIT_SYMBOLIZER"
 _POSITION = re.compile(r"(.*):(\d+):\d+")
-
-
-class SourceLine(NamedTuple):
-    function: str  # Mangled where DWARF has a linkage name; empty if unknown.
-    file: str
-    line: int
-
-
-Chains = dict[int, list[SourceLine]]
-"""By address: the real function first, then each call inlined into it."""
 
 
 def source_lines(path: Path, vaddrs: Collection[int]) -> Chains:

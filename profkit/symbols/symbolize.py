@@ -19,11 +19,12 @@ from profkit.profile.code import (
 )
 from profkit.profile.profile import Profile
 from profkit.symbols.apk import Library
+from profkit.symbols.chains import SourceLine
 from profkit.symbols.demangle import demangle
 from profkit.symbols.elf import Detail, Elf
 from profkit.symbols.finder import Finder
 from profkit.symbols.functions import Functions
-from profkit.symbols.lines import SourceLine, source_lines
+from profkit.symbols.lines import source_lines
 
 
 class Answer(NamedTuple):

@@ -58,7 +58,7 @@ def test_every_output_gives_a_run_the_median_of_its_launches_medians():
     assert row[2:4] == ["20.0", "ms"]
     compared = profkit.compare("run", "run").to_dict()["metrics"][0]
     assert compared["base"] == 20e6
-    summary = json.loads(Path("run/summary.json").read_text())
+    summary = json.loads(Path("run/run-summary.json").read_text())
     assert statistics.median(summary["figures"][0]["launches"]) == 20e6
 
 
