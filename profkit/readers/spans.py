@@ -1,4 +1,4 @@
-"""The file that `profkit.h` writes. The header defines the layout; docs/microbench.md lists it."""
+"""The file that `profkit.h` writes. The header defines the layout; docs/formats.md lists it."""
 
 import struct
 from collections.abc import Iterator

@@ -19,7 +19,7 @@ from tests.support.needs import SAMPLES, third_party
 pytestmark = pytest.mark.third_party
 
 NAMES = sorted(path.stem for path in SAMPLES.glob("simpleperf/*.data")) or ["perf"]
-# docs/perf-data.md explains the two files and the added counter that are treated apart.
+# docs/formats.md explains the two files and the added counter that are treated apart.
 OLD_OFF_CPU, LINUX_PERF = "perf_with_trace_offcpu", "generated_by_linux_perf"
 ADDED_COUNTERS = {"perf_with_add_counter": {"instructions"}}
 
