@@ -1,6 +1,6 @@
 """Fuzz targets: each hands a file to a parser, which must read it or raise a ProfkitError.
 
-Every module in `targets` lists its own in `TARGETS`. docs/fuzzing.md says how to run them.
+Every module in `targets` lists its own in `TARGETS`. docs/testing.md says how to run them.
 """
 
 import io
