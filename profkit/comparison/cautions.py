@@ -133,7 +133,7 @@ def _unlike_launches(base: list[Launch], new: list[Launch]) -> Iterator[Notice]:
         yield Notice(
             "different-temperature",
             f"Launches started at {before:.0f} °C in base and {after:.0f} °C in new, and a warm "
-            "device runs slower. Use `profkit ab`, which takes turns.",
+            "device runs slower. Use `profkit ab`, which interleaves the launches.",
         )
     old, governors = (sorted(set(side[0].before.governors.values())) for side in (base, new))
     if old and governors and old != governors:

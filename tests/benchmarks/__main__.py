@@ -69,12 +69,14 @@ def page(data):
 def samples():
     data = recordings.million_samples(FOLDER)
     perf = ["perf", "report", "-i", data, "--stdio", "--no-children", "-g", "folded"]
-    ours = {
-        "1M samples to a page": page(data),
-        "1M nearly all distinct stacks": page(recordings.distinct_stacks(FOLDER)),
-        "10M samples": page(recordings.repeated(data, 10)),
+    compare("perf report", perf, **{"1M samples to a page": page(data)})
+    alone = {
+        "1M nearly all distinct stacks": recordings.distinct_stacks(FOLDER),
+        "10M samples": recordings.repeated(data, 10),
     }
-    compare("perf report, 1M samples", perf, **ours)
+    for name, file in alone.items():
+        own = min(cost(page(file)) for _ in range(ROUNDS))
+        print(f"| {name} | {own.seconds:.2f} s | {own.megabytes:.0f} MB | | | |", flush=True)
 
 
 def spans():

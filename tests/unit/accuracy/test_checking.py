@@ -1,12 +1,15 @@
 """Checks of benchmarks that save their own outputs. These are scripts, so that times are exact."""
 
 import json
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from profkit import InputError, compare_outputs, load
+from profkit.accuracy.findings import Examples
+from profkit.accuracy.result import Accuracy
 from profkit.capture.options import Profiler, RecordOptions
 from profkit.comparison.result import Comparison, Side
 from profkit.comparison.rules import Rules
@@ -40,6 +43,30 @@ def folder(tmp_path_factory):
 def compared(*runs, **words):
     base, new = (Side.of("", load_inputs([run], LoadOptions(), Progress())) for run in runs)
     return Comparison([base], new, Rules.parse(**words))
+
+
+@pytest.mark.parametrize(
+    ("top1", "dataset", "threshold", "passed"),
+    [
+        (0.42, "a", None, False),
+        (0.89, "a", None, True),
+        (0.42, "b", None, True),
+        (0.89, "a", "top1_accuracy=0.005abs", False),
+        (0.42, "a", "top1_accuracy=60", True),
+    ],
+)
+def test_a_drop_in_top1_accuracy_fails_without_a_reference(
+    folder, top1, dataset, threshold, passed
+):
+    def side(top1, dataset):
+        examples = Examples(name="digits", examples=300, sha256=dataset, top1_accuracy=top1)
+        timed = Side.of("", load_inputs([folder / "base"], LoadOptions(), Progress()))
+        return replace(timed, accuracy=Accuracy(gates=False, dataset=examples))
+
+    comparison = Comparison([side(0.9, "a")], side(top1, dataset), Rules.parse(threshold))
+
+    assert comparison.passed == passed
+    assert ("fell by more than the threshold" in comparison.render()) != passed
 
 
 def test_wrong_outputs_fail_however_fast_and_each_verdict_is_told(folder):

@@ -72,7 +72,7 @@ function create() {
   const [heading, controls] = [h("span"), h(".group")];
   const note = h(
     "p.note",
-    "An unconfirmed change point is in the newest runs, and may yet prove to be a stray run.",
+    "An unconfirmed change point is in the newest runs, and may yet prove to be an outlier.",
   );
 
   function update() {
