@@ -1,14 +1,15 @@
 """A run's value for each metric. Comparisons, suites, dashboards and sweeps all take it here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import geometric_mean
 
 import numpy as np
 from numpy.typing import NDArray
 
 from profkit.analysis.launches import timed_launches
 from profkit.profile.metric_names import CASE, LATENCY, OF_LABELS
-from profkit.profile.profile import Metric, Profile
+from profkit.profile.profile import Launch, Metric, Profile
 
 LARGEST = 1e100
 """Anything beyond counts as infinite, so that no sum or ratio of values overflows."""
@@ -77,3 +78,16 @@ def series_of(metrics: Iterable[Metric]) -> list[Series]:
         if not series.launches:
             series.error = series.error or "it has no finite value"
     return list(found.values())
+
+
+def profiler_overhead(launches: Sequence[Launch]) -> float | None:
+    """How much longer the profiled launch took, as a fraction. None without both kinds."""
+
+    def latencies(profiled: bool) -> dict[str, float]:
+        own = series_of(m for each in launches if each.profiled == profiled for m in each.metrics)
+        medians = {each.case: each.median for each in own if each.name == LATENCY and each.launches}
+        return {case: value for case, value in medians.items() if value > 0}
+
+    slowed, plain = latencies(True), latencies(False)
+    ratios = [slowed[case] / plain[case] for case in slowed if case in plain]
+    return geometric_mean(ratios) - 1 if ratios else None

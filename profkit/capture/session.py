@@ -43,6 +43,14 @@ class Session:
         setup, run = self.setups[side], self.runs[side]
         return launch_safely(setup, run, round_, self.lock, self.cooler, self.progress)
 
+    def note_interrupt(self) -> None:
+        """For a Ctrl-C between launches. A second one is raised again, to leave at once."""
+        if any(run.manifest.ending.interrupted for run in self.runs):
+            raise KeyboardInterrupt
+        for run in self.runs:
+            run.manifest.ending = run.manifest.ending.model_copy(update={"interrupted": True})
+            run.save()
+
 
 @contextmanager
 def open_session(

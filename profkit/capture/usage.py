@@ -27,10 +27,12 @@ def parse_usage(report: str, cores: int) -> Disturbance | None:
     ticks = [max(int(now) - int(then), 0) for then, now in zip(before, after, strict=True)]
     worked = sum(ticks) - ticks[_IDLE] - ticks[_IO_WAIT] - ticks[_STEAL]
     allowed = reduce(or_, (int(mask.replace(",", ""), 16) for mask, _, _ in threads))
+    busy = (ended - began) * cores * (worked + ticks[_STEAL]) / max(sum(ticks), 1)
     return Disturbance(
         seconds=round(ended - began, 2),
         cores=min(allowed.bit_count(), cores),  # A mask may hold cores that the device lacks.
         running=running,
         runnable=sum(int(ns) for _, _, ns in threads) / 1e9,
         stolen=round(running * ticks[_STEAL] / max(worked, 1), 3),
+        others=round(max(busy - running, 0), 3),
     )

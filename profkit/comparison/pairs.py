@@ -52,6 +52,9 @@ def pair_up(base: Sequence[Metric], new: Sequence[Metric]) -> list[Pair]:
     if renamed := renamed_case(base, new):
         base = [m._replace(case=renamed[1]) if m.case == renamed[0] else m for m in base]
     before, after = _keyed(base), _keyed(new)
+    for each in after.keys() & before.keys():
+        if each[0].name == LATENCY and not _took_time(after[each]) and _took_time(before[each]):
+            after[each].error = after[each].error or "it reported that it took no time"
     return [Pair(each[0], before.get(each), after.get(each)) for each in after | before]
 
 
@@ -71,3 +74,7 @@ def renamed_case(base: Sequence[Metric], new: Sequence[Metric]) -> tuple[str, st
 
 def _keyed(metrics: Iterable[Metric]) -> dict[tuple[Key, str], Series]:
     return {(Key(each.case, each.name), each.unit): each for each in series_of(metrics)}
+
+
+def _took_time(latency: Series) -> bool:
+    return bool(latency.launches) and latency.median > 0

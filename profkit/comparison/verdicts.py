@@ -80,11 +80,11 @@ def _measure(pair: Pair, gates: bool, rules: Rules) -> Change:
     change = Change(key, unit, pair.status, rules.threshold(key, unit), gates)
     change.higher_is_better = rules.is_better_higher(key, unit)
     sides = [side if side and not side.error else Series() for side in (pair.base, pair.new)]
-    if all(len(side.launches) != 1 for side in sides):
+    if not any(map(_needs_repetitions, sides)):
         change.basis = "launches"
     values = [side.medians() if change.basis == "launches" else side.values() for side in sides]
     change.base_values, change.new_values = values
-    change.base, change.new = (float(np.median(each)) if len(each) else None for each in values)
+    change.base, change.new = (side.median if side.launches else None for side in sides)
     is_exact = rules.is_exact(key, unit)
     if not is_exact and (unit == "ns" or change.higher_is_better):  # Times and rates.
         change.stretches = sides[0].stretch, sides[1].stretch
@@ -98,6 +98,11 @@ def _measure(pair: Pair, gates: bool, rules: Rules) -> Change:
     elif max(map(len, values)) > 1:
         _test(change, change.base or 0, change.delta)
     return change
+
+
+def _needs_repetitions(side: Series) -> bool:
+    launches = len(side.launches)
+    return launches == 1 or launches < statistics.FEWEST <= len(side.values())
 
 
 def _test(change: Change, median: float, delta: float) -> None:

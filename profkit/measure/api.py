@@ -98,9 +98,9 @@ def model(
     """Record a model, as `profkit model` does. Several models or thread counts give a Sweep."""
     if not models:
         raise InputError("there is no model to run. Give the path of one.")
-    bench, paths = Bench(running, options, view, Progress()), as_words(models)
-    counts = thread_counts(threads)
-    return _result(record_models(bench, list(map(fetch, paths)), counts, asked))
+    paths = [fetch(word) for each in models for word in as_words(each)]
+    bench = Bench(running, options, view, Progress())
+    return _result(record_models(bench, paths, thread_counts(threads), asked))
 
 
 @option_groups(**_ANY_MODEL)

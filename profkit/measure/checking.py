@@ -23,12 +23,10 @@ from profkit.measure.references import Eager, Model, Reference, open_reference, 
 from profkit.measure.rounds import measure
 from profkit.runs import remote
 from profkit.runs.folder import STDERR, Run
-from profkit.runs.privacy.cleaning import clean_run
 from profkit.runtimes.models import names_runnable_model
 from profkit.runtimes.registry import RUNTIMES
 from profkit.tools.commands import failing_as
 from profkit.tools.progress import Progress
-from profkit.tools.secrets import Secrets
 
 
 @dataclass(frozen=True)
@@ -136,7 +134,6 @@ class _Checker:
         (run,) = measure([subject], self._options, self._libraries, self._progress.quiet())
         if run.manifest.ending.interrupted:
             raise KeyboardInterrupt
-        clean_run(run, Secrets.of(command, self._options.env))  # Its last words may be quoted.
         if run.manifest.device_error:
             raise DeviceError(run.manifest.device_error)
         if failure := run.manifest.ending.failure:

@@ -14,10 +14,8 @@ from profkit.runs import remote
 from profkit.runs.folder import Run
 from profkit.runs.loading import Loaded, elf_paths
 from profkit.runs.options import LoadOptions
-from profkit.runs.privacy.cleaning import clean_run
 from profkit.symbols.search import check_symbol_path
 from profkit.tools.progress import Progress
-from profkit.tools.secrets import Secrets
 
 
 class Recorded(NamedTuple):
@@ -43,11 +41,9 @@ def record_runs(
         options = replace(options, simpleperf=str(remote.fetch(options.simpleperf, None, progress)))
 
     runs = measure(subjects, options, libraries, progress)
-    commands = [words for words, _ in subjects]  # The manifests' have values withheld.
-    for run, words in zip(runs, commands, strict=True):
-        clean_run(run, Secrets.of(words, options.env))
     try:
         if check and all(map(_ended_well, runs)):
+            commands = [words for words, _ in subjects]  # The manifests' have values withheld.
             check_runs(runs, commands, check, options, libraries, progress)
     finally:
         recorded = [

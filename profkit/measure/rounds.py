@@ -1,6 +1,7 @@
 """The loop that measures: round after round, with one launch of each command in a round."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from profkit.analysis.series import series_of
@@ -13,15 +14,29 @@ from profkit.profile.profile import Metric
 from profkit.render.units import quantity
 from profkit.runs.folder import Run
 from profkit.runs.launches import read_latest
+from profkit.runs.privacy.cleaning import clean_run
 from profkit.tools.progress import Progress
+from profkit.tools.secrets import Secrets
 
 
 def measure(
     subjects: Sequence[Subject], options: RecordOptions, symbols: Sequence[Path], progress: Progress
 ) -> list[Run]:
-    """Stops at the first launch that ends badly, which is noted in its manifest and not raised."""
-    with open_session(subjects, options, symbols, progress, finish_rescued) as session:
-        _run_rounds(session, list(_rounds(options)))
+    """Stops at the first launch that ends badly, which is noted in its manifest and not raised.
+
+    However it ends, the runs are cleaned, since only now are their secrets known.
+    """
+    session = None
+    try:
+        with open_session(subjects, options, symbols, progress, finish_rescued) as session:
+            try:
+                _run_rounds(session, list(_rounds(options)))
+            except KeyboardInterrupt:
+                session.note_interrupt()
+    finally:
+        for run, (command, _) in zip(session.runs if session else [], subjects, strict=False):
+            with nullcontext() if run.manifest.complete else suppress(OSError):  # A full disk.
+                clean_run(run, Secrets.of(command, options.env))
     return session.runs
 
 

@@ -18,12 +18,15 @@ class Disturbance:
     running: float
     runnable: float  # Ready to run, and waiting for a core.
     stolen: float = 0  # On a virtual core that the hypervisor had given to another machine.
+    others: float | None = None  # What all other work ran for, on any core, with that stolen.
 
     @property
     def loss(self) -> float:
         """The share of its time that went to other work. Its own threads are not other work."""
         spare = self.seconds * self.cores - self.running
-        lost = min(self.runnable + self.stolen, spare)
+        lost = min(
+            self.runnable + self.stolen, spare, spare if self.others is None else self.others
+        )
         # A benchmark that mostly sleeps, as on a GPU, is delayed by no more than it waited.
         return lost / max(self.running + lost, self.seconds, lost) if lost > 0 else 0
 

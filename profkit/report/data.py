@@ -9,8 +9,8 @@ import numpy as np
 from profkit.analysis.analyzed import Analysis
 from profkit.analysis.calltree import FunctionTime
 from profkit.analysis.diagnoses import unsymbolized
-from profkit.analysis.launches import profiler_overhead
 from profkit.analysis.operators import Operator
+from profkit.analysis.series import profiler_overhead
 from profkit.analysis.spans import span_times
 from profkit.profile.columns import sum_by
 from profkit.profile.conditions import Conditions

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from profkit.errors import InputError
-from profkit.tools.options import Option, check_ranges
+from profkit.tools.options import Option, as_words, check_ranges
 from profkit.tools.progress import Progress
 
 INCLUDE = Path(__file__).parent
@@ -111,8 +111,7 @@ class Runner(NamedTuple):
 
 def thread_counts(values: int | Sequence[str | int]) -> list[int | None]:
     """From `--threads 1,2,4`. With none given, the one count is the runtime's own choice."""
-    values = [values] if isinstance(values, int | str) else values
-    counts = [item.strip() for value in values for item in str(value).split(",")]
+    counts = [item.strip() for value in as_words(values) for item in value.split(",")]
     for count in counts:
         if not (count.isdecimal() and len(count) < 10 and 1 <= int(count) <= MAX_THREADS):
             raise InputError(

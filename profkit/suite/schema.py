@@ -10,6 +10,7 @@ from profkit.accuracy.tolerances import Tolerances
 from profkit.capture.options import RecordOptions
 from profkit.comparison.rules import FailOn, Policy, Rules, Threshold
 from profkit.errors import InputError
+from profkit.runtimes.registry import RUNTIMES
 from profkit.suite.names import unknown
 from profkit.tools.options import Declared, declared
 
@@ -28,6 +29,9 @@ def _readable_by(parse: Callable[[str], object]) -> AfterValidator:
 
 
 Thresholds = list[Annotated[str, _readable_by(Threshold.parse)]]
+_CheckedFormat: Any = Literal[
+    tuple(r.model.suffixes[0][1:] for r in RUNTIMES if r.model.foreign_code)
+]
 
 
 class Table(BaseModel):
@@ -85,7 +89,7 @@ class Layer(Table):
 class Requests(Table):
     """The models that a runner takes from strangers, under --trusted-only."""
 
-    format: Literal["pte", "tflite"]
+    format: _CheckedFormat
     """What the file must be. Only formats that can be shown to hold no native code are offered."""
     urls: list[Annotated[str, Field(pattern=r"^[a-z0-9]+://[^/]+/(.*/)?$")]] = Field(min_length=1)
     """The folders that it may come from. Each ends with a slash."""

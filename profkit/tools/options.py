@@ -52,7 +52,7 @@ class Declared(NamedTuple):
     def convert(self, value: Any, fetch: Fetch) -> Any:
         """From a value as a user may give it: a choice or a path as text, one for a list."""
         if value is None:
-            return self.default
+            return False if self.type is bool else self.default
         if self.is_choice:
             return one_of(self.type, value)
         if self.type == Path | None:
@@ -65,8 +65,10 @@ class Declared(NamedTuple):
         return words if self.type == Sequence[str] else list(map(fetch, words))
 
 
-def as_words(values: StrPath | Iterable[StrPath]) -> list[str]:
-    return [os.fspath(x) for x in ([values] if isinstance(values, str | os.PathLike) else values)]
+def as_words(values: StrPath | float | Iterable[StrPath | float] | None) -> list[str]:
+    """One value stands for a list of it."""
+    listed = [values] if isinstance(values, str | os.PathLike | int | float) else values or ()
+    return [os.fspath(each) if isinstance(each, os.PathLike) else str(each) for each in listed]
 
 
 def declared(options: Any, without: Collection[str] = ()) -> Iterator[Declared]:

@@ -62,6 +62,39 @@ def test_every_output_gives_a_run_the_median_of_its_launches_medians():
     assert statistics.median(summary["figures"][0]["launches"]) == 20e6
 
 
+def test_an_interrupt_between_launches_leaves_a_clean_run_that_passes_no_gate(monkeypatch):
+    def interrupt(run):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("profkit.measure.rounds.read_latest", interrupt)
+    command = ["sh", "-c", "echo $DB_PASSWORD"]
+
+    with pytest.raises(KeyboardInterrupt):
+        profkit.record(
+            command, env={"DB_PASSWORD": "plum-orchard9"}, launches=5, output="run", **QUICK
+        )
+
+    assert set(Path("run/stdout.txt").read_text().strip()) == {"*"}
+    assert profkit.compare("run", "run").failures == ["unmeasured"]
+
+
+@pytest.mark.parametrize("launches", [[[0]], [[-1]], [[10, 10], [float("nan")]]])
+def test_a_latency_that_cannot_be_fails_the_gate(launches):
+    base = profkit.record(reporting("a", *[[10]] * 2), launches=len(launches), **QUICK)
+    new = profkit.record(reporting("b", *launches), launches=len(launches), **QUICK)
+
+    assert not profkit.compare(base, new).passed
+
+
+def test_a_second_launch_does_not_hide_what_one_shows():
+    def times(ms):
+        return [[ms * (1 + n / 1000) for n in range(20)]] * 2
+
+    slower = profkit.ab(reporting("a", *times(10)), reporting("b", *times(25)), launches=2, **QUICK)
+
+    assert slower.verdict == "regressed"
+
+
 @pytest.mark.parametrize(
     ("keywords", "error", "message"),
     [

@@ -20,7 +20,9 @@ done 0
 
 
 def test_the_threads_are_summed_and_get_their_share_of_stolen_time():
-    assert parse_usage(REPORT, cores=2) == Disturbance(4, 2, running=4, runnable=1.5, stolen=0.4)
+    assert parse_usage(REPORT, cores=2) == Disturbance(
+        4, 2, running=4, runnable=1.5, stolen=0.4, others=4
+    )
     assert parse_usage(REPORT.replace("104.00", "100.05"), cores=2) is None
 
 
@@ -65,3 +67,10 @@ def test_a_benchmark_that_shares_its_core_says_so(tmp_path):
     assert launch["disturbance"]["loss"] > 0.4
     assert "disturbed" in {notice.code for notice in report.warnings}
     assert "lost waiting for a core" in report.render(warnings=False)
+
+
+def test_threads_that_crowd_one_core_of_an_idle_device_are_not_other_work():
+    threads = "thread ff 1000000 0 1\n" + "thread 80 1000000000 3000000000 9\n" * 4
+    idle = f"first 100.00 cpu  0 0 0 0 0 0 0 0\n{threads}last 104.00 cpu  400 0 0 2800 0 0 0 0\n"
+
+    assert parse_usage(idle, 8).loss == 0

@@ -38,7 +38,7 @@ def add_to(profile: Profile, text: str) -> None:
                 raise ValueError(f"its unit is {metric.unit!r}, and was {unit!r} before")
             values += metric.values
         except (ValueError, OverflowError, RecursionError) as error:
-            profile.partial |= isinstance(error, _BrokenLineError)
+            profile.partial |= isinstance(error, _BrokenLineError) or f'"{LATENCY}"' in line
             faults.append(f"line {line_number}: {error}")
     profile.metrics += [
         Metric(case, name, unit, tuple(values)) for (case, name), (unit, values) in metrics.items()

@@ -55,9 +55,7 @@ def compared(*runs, **words):
         (0.42, "a", "top1_accuracy=60", True),
     ],
 )
-def test_a_drop_in_top1_accuracy_fails_without_a_reference(
-    folder, top1, dataset, threshold, passed
-):
+def test_a_drop_in_top1_fails_without_a_reference(folder, top1, dataset, threshold, passed):
     def side(top1, dataset):
         examples = Examples(name="digits", examples=300, sha256=dataset, top1_accuracy=top1)
         timed = Side.of("", load_inputs([folder / "base"], LoadOptions(), Progress()))
