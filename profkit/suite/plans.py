@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
 from shlex import join
 from typing import Any
 
@@ -15,6 +14,7 @@ from profkit.suite.cases import Case
 from profkit.suite.commands import commands_of
 from profkit.suite.names import slug
 from profkit.suite.schema import FORMAT_VERSION
+from profkit.tools.options import declared
 
 _MAX_GITHUB_JOBS = 256
 
@@ -112,17 +112,9 @@ def _entry(case: Case) -> dict[str, Any]:
 
 def _flags(options: RecordOptions) -> Iterator[str]:
     """Those of `profkit record` that give these options."""
-    defaults = RecordOptions()
-    for name in (field.name for field in fields(options)):
-        flag, value = f"--{name.replace('_', '-')}", getattr(options, name)
-        if name == "env":
-            yield from (f"{flag}={variable}={text}" for variable, text in value.items())
-        elif name == "push":
-            yield from (f"{flag}={path}" for path in value)
-        elif name == "app":
-            yield from _app_flags(value) if value else ()
-        elif name != "labels" and value != getattr(defaults, name):
-            yield flag if value is True else f"{flag}={value}"
+    yield from _app_flags(options.app) if options.app else ()
+    for field in declared(options, without=["labels"]):
+        yield from field.as_flags(getattr(options, field.name))
 
 
 def _app_flags(app: App) -> list[str]:

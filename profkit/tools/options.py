@@ -49,6 +49,17 @@ class Declared(NamedTuple):
     def is_choice(self) -> bool:
         return isinstance(self.default, StrEnum)
 
+    def as_flags(self, value: Any) -> list[str]:
+        """What to type for a value. The default needs nothing."""
+        flag = self.flags[0]
+        if isinstance(value, Mapping):
+            return [f"{flag}={name}={text}" for name, text in value.items()]
+        if (words := as_words(value)) == as_words(self.default):
+            return []
+        if self.type is bool:
+            return [flag if value else f"--no-{flag[2:]}"]
+        return [f"{flag}={word}" for word in words]
+
     def convert(self, value: Any, fetch: Fetch) -> Any:
         """From a value as a user may give it: a choice or a path as text, one for a list."""
         if value is None:

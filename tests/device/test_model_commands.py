@@ -203,6 +203,7 @@ def test_an_expression_that_fails_is_explained_in_one_line(expression, message):
         (["model", "absent.pte"], "No such file"),
         (["model", __file__], "not a model for ExecuTorch"),
         (["model", __file__, "--runner", "absent"], "cannot read absent"),
+        (["op", "torch.mm", "--input=4", "--backend=vulkan"], "run it with `profkit model`"),
         (["op", "torch.mm", "--input=4", "--threads=1,two"], "not 'two'"),
     ],
 )

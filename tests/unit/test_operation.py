@@ -47,7 +47,6 @@ def test_a_combination_that_repeats_runs_once():
         ({"inputs": ["4:channels_last"]}, "four dimensions"),
         ({"inputs": ["1,2", "1,2,3"]}, "2 and 3 shapes"),
         ({"inputs": ["4"], "keywords": ["dim"]}, "NAME=VALUE"),
-        ({"inputs": ["4"], "backends": ["vulkan"]}, "profkit model"),
     ],
 )
 def test_a_mistake_is_named(arguments, message):

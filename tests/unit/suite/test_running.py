@@ -49,6 +49,20 @@ def test_the_plan_is_a_script_that_does_what_run_does(tmp_path):
     assert printed == ["it's {x} $HOME\n"] * 2
 
 
+def test_a_runs_recording_options_reach_the_command(tmp_path):
+    keys = 'events = ["task-clock", "page-faults"]\nruntime_profiling = false\nlock_clocks = true'
+    Path("suite.toml").write_text(
+        f'format = 1\nrunners.r.command = ["true"]\nmodels.m.source = "m"\n[runs.x]\n{keys}'
+    )
+
+    (case,) = json.loads(profkit("suite", "plan", "suite.toml", "--format=json").stdout)["cases"]
+
+    assert case["record"][2:-2] == [
+        *("--event=task-clock", "--event=page-faults"),
+        *("--no-runtime-profiling", "--launches=5", "--lock-clocks"),
+    ]
+
+
 def test_it_goes_on_past_failures_and_resumes_with_only_what_changed(tmp_path):
     counted = f"echo >>{tmp_path}/launches\n{reporting(100)}"
     models = {"kept": counted, "edited": reporting(200), "broken": "echo no such op >&2; exit 7"}
