@@ -27,6 +27,7 @@ from profkit.capture.device import (
     explain,
 )
 from profkit.errors import DeviceError
+from profkit.tools.files import draft_of
 
 SILENCE_TIMEOUT = 30.0
 _OLDEST_SDK = 26  # The first with sha256sum.
@@ -84,15 +85,13 @@ class AdbDevice(Device):
                     raise DeviceError(f"cannot push to {self.serial}: {explain(reason, self)}")
 
     def pull(self, source: str, target: Path, on_bytes: OnBytes = lambda size: None) -> None:
-        partial = target.with_name(".pulling.partial")  # Its own name may have no room to grow.
-        try:
-            with partial.open("wb") as file:
+        # Its own name may have no room to grow.
+        with draft_of(target.with_name("pulling")) as draft:
+            with draft.open("wb") as file:
                 for block in self._contents(source):
                     file.write(block)
                     on_bytes(len(block))
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+            draft.replace(target)
 
     def comes_back(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from profkit.capture.device import STDERR, STDOUT, Device, OnBytes, Process
 from profkit.capture.options import LOCAL
 from profkit.errors import DeviceError
+from profkit.tools.files import draft_of
 
 
 class LocalDevice(Device):
@@ -36,12 +37,9 @@ class LocalDevice(Device):
         path.chmod(0o755)
 
     def pull(self, source: str, target: Path, on_bytes: OnBytes = lambda size: None) -> None:
-        partial = target.with_name(f".{target.name}.partial")
-        try:
-            shutil.copyfile(source, partial)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with draft_of(target) as draft:
+            shutil.copyfile(source, draft)
+            draft.replace(target)
         on_bytes(target.stat().st_size)
 
     def comes_back(self, seconds: float) -> bool:

@@ -1,6 +1,5 @@
 """Moving files to and from a device. Pushed files are cached there under their hash."""
 
-import hashlib
 import os
 import posixpath
 import re
@@ -15,6 +14,7 @@ from profkit.capture.eviction import make_room
 from profkit.errors import DeviceError, InputError
 from profkit.runs.folder import STDERR, STDOUT, Run
 from profkit.runs.manifest import PushedFile
+from profkit.tools.files import file_hash
 from profkit.tools.progress import Progress
 
 # A benchmark gets its own copy of a smaller file, and may change it. A larger one is a link to the
@@ -60,13 +60,10 @@ def push_files(
 
 def describe_file(source: Path, target: str) -> PushedFile:
     try:
-        with source.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-            return PushedFile(
-                host=str(source.absolute()), device=target, sha256=digest, size=file.tell()
-            )
+        digest, size = file_hash(source), source.stat().st_size
     except OSError as error:
         raise InputError(f"cannot read {source}: {error.strerror}.") from error
+    return PushedFile(host=str(source.absolute()), device=target, sha256=digest, size=size)
 
 
 def pull_launch(device: Device, launch: str, run: Run, folder: str, progress: Progress) -> bool:

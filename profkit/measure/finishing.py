@@ -14,8 +14,8 @@ from profkit.runs.manifest import PushedFile
 from profkit.runs.options import LoadOptions
 from profkit.runs.privacy.cleaning import clean_run
 from profkit.runs.reading import stable_path
-from profkit.runs.remote.storage import file_hash
 from profkit.runs.resolved import save_listings, save_symbols
+from profkit.tools.files import file_hash
 from profkit.tools.progress import Progress
 
 

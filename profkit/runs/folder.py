@@ -2,9 +2,7 @@
 
 import json
 import re
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -14,6 +12,7 @@ from pydantic import ValidationError
 
 from profkit.errors import InputError
 from profkit.runs.manifest import FORMAT_VERSION, Manifest
+from profkit.tools.files import remove, write_whole
 
 DEFAULT_PARENT = Path("traces")
 
@@ -52,7 +51,7 @@ class Run:
             output = new_folder(Path(manifest.command[0]).name)
         elif force and is_run(output):
             for old in (path for path in output.iterdir() if path.name in OWN_FILES):
-                shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
+                remove(old)
         output.mkdir(parents=True, exist_ok=True)
         try:
             (output / MANIFEST).touch(exist_ok=False)
@@ -105,20 +104,7 @@ class Run:
         self.write(MANIFEST, f"{text}\n".encode())
 
     def write(self, name: str, data: bytes) -> None:
-        """Replaces the file in one step, and never writes through a link."""
-        with self.draft(name) as partial:
-            partial.write_bytes(data)
-            partial.replace(self.path / name)
-
-    @contextmanager
-    def draft(self, name: str) -> Iterator[Path]:
-        """Where to write a file before it is moved into place. If it is not, it is deleted."""
-        partial = self.path / f".{name}.partial"
-        partial.unlink(missing_ok=True)
-        try:
-            yield partial
-        finally:
-            partial.unlink(missing_ok=True)
+        write_whole(self.path / name, data)
 
     def next_launch_folder(self) -> str:
         number = len(self.manifest.launches)

@@ -11,6 +11,7 @@ from profkit.errors import InputError
 from profkit.runs import suite_files
 from profkit.symbols.search import holds_code, lies_in
 from profkit.tools import cache
+from profkit.tools.files import draft_of
 
 _HEAD_BYTES = 4096
 
@@ -48,14 +49,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.unlink(missing_ok=True)  # In someone else's run, it could be a link.
-    try:
-        with partial.open("xb") as file:
+    with draft_of(path) as draft:
+        with draft.open("xb") as file:
             yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        draft.replace(path)
 
 
 def _is_stream(path: Path) -> bool:

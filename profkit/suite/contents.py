@@ -11,8 +11,8 @@ from pathlib import Path
 
 from profkit.capture.libraries import needed_libraries
 from profkit.errors import InputError
-from profkit.runs.remote.storage import file_hash
 from profkit.symbols.elf import is_elf
+from profkit.tools.files import file_hash
 
 _LOADED = re.compile(rb"^\s*(?:\S+ => )?(.*/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
 

@@ -1,6 +1,5 @@
 """A result's folder. Nothing measured is deleted until there is something to replace it."""
 
-import shutil
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from profkit.errors import InputError
 from profkit.runs.suite_files import ATTEMPT, CASES, DATA, OWN_FILES
 from profkit.suite.result import Status, SuiteResult
 from profkit.symbols.search import lies_in
+from profkit.tools.files import remove
 
 
 @dataclass(frozen=True)
@@ -84,10 +84,3 @@ def move(source: Path, target: Path) -> None:
     remove(target)
     if source.exists():
         source.rename(target)
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

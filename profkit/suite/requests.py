@@ -13,7 +13,6 @@ from pathlib import Path
 
 from profkit.errors import InputError
 from profkit.runs.remote import fetch
-from profkit.runs.remote.storage import file_hash
 from profkit.runtimes.models import runtime_by_suffix, runtime_of
 from profkit.suite.cases import Case, all_cases, choose
 from profkit.suite.commands import commands_of, located
@@ -21,6 +20,7 @@ from profkit.suite.names import dotted, unknown
 from profkit.suite.reading import read_suite
 from profkit.suite.schema import Layer, Requests, Suite
 from profkit.tools.cache import cached
+from profkit.tools.files import file_hash
 from profkit.tools.progress import Progress
 
 # Leaves out `..`, escapes, queries, wildcards and fsspec's `::` chains.

@@ -20,6 +20,7 @@ from profkit.suite.names import CASE_ID, matches
 from profkit.suite.privacy import Public, Redactor
 from profkit.suite.reading import first_mistake
 from profkit.suite.schema import Gate
+from profkit.tools.files import write_whole
 
 FORMAT_VERSION = 1
 
@@ -171,10 +172,7 @@ class SuiteResult(BaseModel, validate_assignment=True):
     def save(self, folder: Path) -> None:
         """In one step, so that a suite that is killed can always resume."""
         text = json.dumps(self.model_dump(), indent=1, default=datetime.isoformat)
-        partial = folder / f".{DATA}.partial"
-        partial.unlink(missing_ok=True)
-        partial.write_text(f"{text}\n")
-        partial.replace(folder / DATA)
+        write_whole(folder / DATA, f"{text}\n".encode())
 
     def having(self, *statuses: Status) -> list[CaseResult]:
         return [case for case in self.cases if case.status in statuses]

@@ -15,6 +15,7 @@ from profkit.readers.perfdata.stripping import strip_stacks
 from profkit.runs.detection import read_file
 from profkit.runs.folder import SAMPLES, TRACE, UNWOUND_STACKS, Run
 from profkit.runs.manifest import Manifest
+from profkit.tools.files import draft_of
 
 _DAMAGE = (ValueError, IndexError, OverflowError, struct.error, EOFError, zlib.error)
 
@@ -28,7 +29,7 @@ def drop_stack_memory(run: Run, unwound: Iterable[str] | None = None) -> None:
         return
     if (path := run.file(SAMPLES)) is None:
         return
-    with _explained(SAMPLES), run.draft(SAMPLES) as draft:
+    with _explained(SAMPLES), draft_of(path) as draft:
         with path.open("rb") as source, draft.open("wb") as target:
             if not perfdata.FORMAT.matches(source.read(HEAD_BYTES)):
                 raise InputError("it is not a perf.data.")
@@ -50,7 +51,7 @@ def drop_other_processes(run: Run) -> None:
     sampled, notices = Profile(), Profile()
     with suppress(InputError):
         sampled = read_file(samples) if (samples := run.file(SAMPLES)) else sampled
-    with _explained(TRACE), run.draft(TRACE) as draft:
+    with _explained(TRACE), draft_of(path) as draft:
         with path.open("rb") as source, draft.open("wb") as target:
             narrow_trace(source, target, run.manifest, sampled, notices)
         draft.replace(path)

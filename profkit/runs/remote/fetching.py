@@ -11,8 +11,9 @@ from pathlib import Path
 from profkit.errors import InputError
 from profkit.runs.remote import tree
 from profkit.runs.remote.address import FILE, TREE, Address, is_url, is_web, without_secrets
-from profkit.runs.remote.storage import blocks, explained, file_hash, filesystem, in_parallel
+from profkit.runs.remote.storage import blocks, explained, filesystem, in_parallel
 from profkit.tools.cache import FETCHED, folder, location
+from profkit.tools.files import file_hash
 from profkit.tools.progress import Progress
 
 Choice = Callable[[list[str]], Iterable[str]]

@@ -11,7 +11,8 @@ from profkit.errors import InputError
 from profkit.runs.remote import tree
 from profkit.runs.remote.address import FILE, TREE, is_url, is_web, without_secrets
 from profkit.runs.remote.selection import files_in
-from profkit.runs.remote.storage import explained, file_hash, filesystem, in_parallel
+from profkit.runs.remote.storage import explained, filesystem, in_parallel
+from profkit.tools.files import file_hash
 from profkit.tools.progress import Progress
 
 Prepare = Callable[[dict[str, Path]], dict[str, Path]]

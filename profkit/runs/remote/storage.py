@@ -1,10 +1,8 @@
 """Reaching a URL: the web through the standard library, and everything else through fsspec."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -16,11 +14,6 @@ Item = TypeVar("Item")
 _BLOCK_BYTES = 1 << 20
 _SILENCE_SECONDS = 60
 _CONNECTIONS = 8
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def filesystem(url: str) -> tuple[Any, str]:
