@@ -22,34 +22,20 @@ _WAYS_TO_ROOT = ("sh -c", "su 0 sh -c", "su -c")
 
 
 class Clock(NamedTuple):
-    """The files that bound one clock. All hold frequencies in the same unit."""
+    """The files that bound one clock, by default devfreq's. All hold frequencies in one unit."""
 
     name: str
     folder: str  # A pattern.
-    choices: str
-    floor: str
-    ceiling: str
-    hz: int  # Per unit.
+    floor: str = "min_freq"
+    ceiling: str = "max_freq"
+    choices: str = "available_frequencies"
+    hz: int = 1  # Per unit.
 
 
 _GPU_CLOCKS = (
-    Clock(
-        "Adreno",
-        "/sys/class/kgsl/kgsl-3d0/devfreq",
-        "available_frequencies",
-        "min_freq",
-        "max_freq",
-        1,
-    ),
-    Clock(
-        "Mali",
-        "/sys/class/misc/mali0/device",
-        "available_frequencies",
-        "scaling_min_freq",
-        "scaling_max_freq",
-        1000,
-    ),
-    Clock("Mali", "/sys/class/devfreq/*mali*", "available_frequencies", "min_freq", "max_freq", 1),
+    Clock("Adreno", "/sys/class/kgsl/kgsl-3d0/devfreq"),
+    Clock("Mali", "/sys/class/misc/mali0/device", "scaling_min_freq", "scaling_max_freq", hz=1000),
+    Clock("Mali", "/sys/class/devfreq/*mali*"),
 )
 
 
@@ -67,9 +53,10 @@ def tune(device: Device, options: RecordOptions, progress: Progress) -> dict[str
             if not (held := _lock(device, root, clock, options.clock_percent)):
                 raise DeviceError(f"{device.serial} has no {clock.folder}/{clock.choices} to lock.")
             settings[clock.name] = held
-        gpus = ((c.name, _lock(device, root, c, options.clock_percent)) for c in _GPU_CLOCKS)
-        if gpu := next(((name, held) for name, held in gpus if held), None):
-            settings[gpu[0]] = gpu[1]
+        for clock in _GPU_CLOCKS:
+            if held := _lock(device, root, clock, options.clock_percent):
+                settings[clock.name] = held
+                break
         else:
             progress.note("found no Adreno or Mali clock to lock; only the CPUs are locked")
     return settings
@@ -119,10 +106,10 @@ def _way_to_root(device: Device) -> str:
 
 
 def _cpu_clocks(device: Device) -> list[Clock]:
-    files = ("scaling_available_frequencies", "scaling_min_freq", "scaling_max_freq")
+    files = ("scaling_min_freq", "scaling_max_freq", "scaling_available_frequencies")
     first_cores = (cluster[0].index for cluster in device.info.clusters())
     return [
-        Clock(f"cpu{n}", f"/sys/devices/system/cpu/cpu{n}/cpufreq", *files, 1000)
+        Clock(f"cpu{n}", f"/sys/devices/system/cpu/cpu{n}/cpufreq", *files, hz=1000)
         for n in first_cores
     ]
 
