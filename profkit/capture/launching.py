@@ -85,7 +85,6 @@ def _launch(
     """Returns False, and keeps nothing, if the device was suspended meanwhile."""
     device, manifest, is_first = setup.device, run.manifest, not run.manifest.launches
     job, extra = setup.job(round_.profiled)
-    job = replace(job, title=round_.title)
     if is_first:
         manifest.device_command = list(job.command)
         _prepare_for(extra, run, progress)
@@ -96,7 +95,10 @@ def _launch(
     folder = run.next_launch_folder()
     with properties_set(device, extra.properties):
         setup.holds_captures = True
-        outcome = supervise(device, lock, replace(job, claim=claim_for(run, folder)), progress)
+        if round_.title:
+            progress.step(round_.title)
+        steps = progress.quiet() if round_.title else progress
+        outcome = supervise(device, lock, replace(job, claim=claim_for(run, folder)), steps)
     manifest.ending = outcome.ending()
     manifest.pid = manifest.pid or outcome.stages.get("started")
     run.save()

@@ -38,7 +38,6 @@ class Job:
     sampler: Sequence[str] = ()
     tracing: Tracing | None = None
     maps_file: str = ""
-    title: str = ""  # For one of many launches, shown in place of its separate steps.
     claim: str = ""  # Says whose the captures are, should they be left behind.
     overrides: str = ""  # Shell code that may replace the functions in its settings.
 
@@ -93,14 +92,12 @@ def supervise(device: Device, lock: Lock, job: Job, progress: Progress) -> Outco
 
     A first KeyboardInterrupt stops the benchmark and is noted; a second one propagates.
     """
-    if job.title:
-        progress.step(job.title)
-        progress = progress.quiet()
     _install(device, job)
     outcome = Outcome(len(device.info.cores))
     process = device.start(f"exec sh {quote(job.folder)}/supervise.sh {quote(job.folder)}")
+    deadline = time.monotonic() + START_TIMEOUT
     try:
-        _Follower(device, lock, process, job, outcome, progress).follow()
+        _Follower(device, lock, process, job, outcome, progress, deadline).follow()
     except DeviceError as error:
         outcome.fault = error
     finally:
@@ -139,75 +136,69 @@ def _install(device: Device, job: Job) -> None:
         device.push(io.BytesIO(data), f"{job.folder}/{name}")
 
 
+@dataclass
 class _Follower:
-    def __init__(
-        self,
-        device: Device,
-        lock: Lock,
-        process: Process,
-        job: Job,
-        outcome: Outcome,
-        progress: Progress,
-    ) -> None:
-        self._device, self._lock, self._process, self._job = device, lock, process, job
-        self._outcome, self._progress = outcome, progress
-        self._complaints = ""
-        self._started: float | None = None
-        self._ended = False
-        self._deadline = time.monotonic() + START_TIMEOUT
+    device: Device
+    lock: Lock
+    process: Process
+    job: Job
+    outcome: Outcome
+    progress: Progress
+    deadline: float
+    complaints: str = ""
+    started: bool = False
+    ended: bool = False
 
     def follow(self) -> None:
-        self._progress.step("Starting the profilers" if self._job.sampler else "Starting")
-        while self._process.status is None and not self._outcome.finished:
+        self.progress.step("Starting the profilers" if self.job.sampler else "Starting")
+        while self.process.status is None and not self.outcome.finished:
             try:
-                self._progress.checkpoint()
+                self.progress.checkpoint()
                 self._listen()
             except KeyboardInterrupt:
-                if self._outcome.interrupted:
+                if self.outcome.interrupted:
                     raise
-                self._outcome.interrupted = True
+                self.outcome.interrupted = True
                 self._stop(STOPPING)
-        if not self._outcome.finished:
-            reason = explain(
-                last_line(self._complaints) or "its supervisor was killed", self._device
-            )
-            raise DeviceError(f"the run broke off on {self._device.serial}: {reason}")
-        if "killed" in self._outcome.stages and self._started is None:
-            del self._outcome.stages["killed"]
-            cores = " A core may be offline; try other --cores." if self._job.cores else ""
-            raise DeviceError(f"cannot start the benchmark: {last_line(self._complaints)}.{cores}")
+        if not self.outcome.finished:
+            reason = explain(last_line(self.complaints) or "its supervisor was killed", self.device)
+            raise DeviceError(f"the run broke off on {self.device.serial}: {reason}")
+        if "killed" in self.outcome.stages and not self.started:
+            del self.outcome.stages["killed"]
+            cores = " A core may be offline; try other --cores." if self.job.cores else ""
+            raise DeviceError(f"cannot start the benchmark: {last_line(self.complaints)}.{cores}")
 
     def _listen(self) -> None:
-        stream, data = self._process.read(min(HEARTBEAT, max(self._deadline - time.monotonic(), 0)))
+        stream, data = self.process.read(min(HEARTBEAT, max(self.deadline - time.monotonic(), 0)))
         if stream == STDERR:
-            self._complaints = (self._complaints + data.decode(errors="replace"))[-4000:]
+            self.complaints = (self.complaints + data.decode(errors="replace"))[-4000:]
         elif data:
-            self._outcome.add(data.decode(errors="replace"))
+            self.outcome.add(data.decode(errors="replace"))
             self._advance(time.monotonic())
-        elif self._process.status is None:
-            self._process.write(b"\n")
-            self._lock.check()
-        if time.monotonic() < self._deadline:
+        elif self.process.status is None:
+            self.process.write(b"\n")
+            self.lock.check()
+        if time.monotonic() < self.deadline:
             return
-        if self._started is None or self._ended or self._outcome.timed_out:
+        if not self.started or self.ended or self.outcome.timed_out:
             raise ConnectionLostError(
-                f"{self._device.serial} stopped answering in the middle of the run. Check the "
+                f"{self.device.serial} stopped answering in the middle of the run. Check the "
                 "cable, or reboot the device."
             )
-        self._outcome.timed_out = True
+        self.outcome.timed_out = True
         self._stop("Stopping at the timeout")
 
     def _advance(self, now: float) -> None:
-        stages = self._outcome.stages
-        if self._started is None and "started" in stages:
-            self._started, self._deadline = now, now + (self._job.timeout or float("inf"))
-            self._progress.step("Running the benchmark")
-        if not self._ended and stages.keys() & {"exited", "killed", "sampler"}:
-            self._ended, self._deadline = True, now + FINISH_TIMEOUT
-            self._progress.step("Finishing the captures")
+        stages = self.outcome.stages
+        if not self.started and "started" in stages:
+            self.started, self.deadline = True, now + (self.job.timeout or float("inf"))
+            self.progress.step("Running the benchmark")
+        if not self.ended and stages.keys() & {"exited", "killed", "sampler"}:
+            self.ended, self.deadline = True, now + FINISH_TIMEOUT
+            self.progress.step("Finishing the captures")
 
     def _stop(self, description: str) -> None:
-        self._progress.step(description)
-        self._process.write(b"stop\n")
-        if not self._ended:
-            self._deadline = time.monotonic() + START_TIMEOUT
+        self.progress.step(description)
+        self.process.write(b"stop\n")
+        if not self.ended:
+            self.deadline = time.monotonic() + START_TIMEOUT
