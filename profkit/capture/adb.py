@@ -84,7 +84,7 @@ class AdbDevice(Device):
                     reason = _receive(connection, size).decode(errors="replace")
                     raise DeviceError(f"cannot push to {self.serial}: {explain(reason, self)}")
 
-    def pull(self, source: str, target: Path, on_bytes: OnBytes = lambda size: None) -> None:
+    def pull(self, source: str, target: Path, on_bytes: OnBytes) -> None:
         # Its own name may have no room to grow.
         with draft_of(target.with_name("pulling")) as draft:
             with draft.open("wb") as file:

@@ -61,7 +61,7 @@ class Device(ABC):
         """The file becomes executable, and its folders are made."""
 
     @abstractmethod
-    def pull(self, source: str, target: Path, on_bytes: OnBytes = lambda size: None) -> None:
+    def pull(self, source: str, target: Path, on_bytes: OnBytes) -> None:
         """`target` appears whole or not at all."""
 
     @abstractmethod

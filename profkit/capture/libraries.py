@@ -23,14 +23,11 @@ def needed_libraries(binary: Path, hints: Sequence[Path]) -> dict[str, Path]:
     `hints` are further files and folders to look in. What is found nowhere is left to the device.
     """
     abi = Elf.read(binary).abi
+    search_path = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     common = [
         binary.parent,
         binary.parent.parent / "lib",
-        *(
-            Path(folder)
-            for folder in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
-            if folder
-        ),
+        *(Path(folder) for folder in search_path if folder),
         *(hint if hint.is_dir() else hint.parent for hint in hints),
         *_ndk_folders(abi),
     ]

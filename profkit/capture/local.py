@@ -36,7 +36,7 @@ class LocalDevice(Device):
         path.write_bytes(source.read())
         path.chmod(0o755)
 
-    def pull(self, source: str, target: Path, on_bytes: OnBytes = lambda size: None) -> None:
+    def pull(self, source: str, target: Path, on_bytes: OnBytes) -> None:
         with draft_of(target) as draft:
             shutil.copyfile(source, draft)
             draft.replace(target)

@@ -3,9 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from shlex import join
+from itertools import product
+from shlex import join, quote
 
-from profkit.capture.device import Device, Output
+from profkit.capture.device import Device
 from profkit.capture.options import DEFAULT_EVENT, CallGraph, RecordOptions
 from profkit.errors import DeviceError, InputError
 from profkit.profile.profile import Notice
@@ -48,10 +49,9 @@ class Sampler(ABC):
         """Try the options on a command that does nothing, and fall back until something works."""
         wanted = [_user_only(event) for event in options.events]
         events = list(dict.fromkeys(filter(self._may_support, wanted)))
-        attempts = self._attempts(events or [_user_only(DEFAULT_EVENT)], options)
-        failures = []
-        for sampling in attempts:
-            output = self._try(sampling, scratch)
+        for sampling in self._attempts(events or [_user_only(DEFAULT_EVENT)], options):
+            command = join([*self.command(sampling, f"{scratch}/probe.data"), "true"])
+            output = self.device.shell(f"mkdir -p {quote(scratch)} && {command}")
             if output.status == 0:
                 self._note_fallbacks(wanted, options, sampling)
                 return sampling
@@ -60,8 +60,7 @@ class Sampler(ABC):
                     f"{self.name} does not know the event {', '.join(options.events)}. "
                     f"`{self.name} list` shows the names; {DEFAULT_EVENT} always works."
                 )
-            failures.append(output)
-        reason = self.complaint(failures[-1].stderr) or failures[-1].complaint
+        reason = self.complaint(output.stderr) or output.complaint
         raise DeviceError(
             f"{self.name} cannot record on {self.device.serial}: {reason}. {self.remedy}"
         )
@@ -77,20 +76,15 @@ class Sampler(ABC):
     def _attempts(self, events: list[str], options: RecordOptions) -> Iterator[Sampling]:
         user_only = [re.sub(r":[ukhGHp]+$", ":u", event) for event in events]
         choices = dict.fromkeys(map(tuple, [events, user_only, [_user_only(DEFAULT_EVENT)]]))
-        for choice in choices:
-            for call_graph in dict.fromkeys([options.call_graph, CallGraph.FP]):
-                for clock in _CLOCKS:
-                    yield Sampling(
-                        profiler=self.name,
-                        events=list(choice),
-                        frequency=options.frequency,
-                        call_graph=call_graph,
-                        clock=clock,
-                    )
-
-    def _try(self, sampling: Sampling, scratch: str) -> Output:
-        command = join([*self.command(sampling, f"{scratch}/probe.data"), "true"])
-        return self.device.shell(f"mkdir -p {join([scratch])} && {command}")
+        call_graphs = dict.fromkeys([options.call_graph, CallGraph.FP])
+        for choice, call_graph, clock in product(choices, call_graphs, _CLOCKS):
+            yield Sampling(
+                profiler=self.name,
+                events=list(choice),
+                frequency=options.frequency,
+                call_graph=call_graph,
+                clock=clock,
+            )
 
     def _note_fallbacks(self, wanted: list[str], options: RecordOptions, got: Sampling) -> None:
         serial = self.device.serial
