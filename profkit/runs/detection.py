@@ -17,7 +17,7 @@ from profkit.readers.format import HEAD_BYTES, MAX_TEXT_BYTES, Format, check_unp
 _GZIP_MAGIC = b"\x1f\x8b"
 
 # What indexing and unpacking raise on bytes that break a format's rules.
-_DAMAGE = (ValueError, IndexError, OverflowError, struct.error, EOFError, zlib.error)
+DAMAGE = (ValueError, IndexError, OverflowError, struct.error, EOFError, zlib.error)
 
 
 class UnknownFormatError(InputError):
@@ -106,7 +106,7 @@ def _read(file: BinaryIO, found: Format) -> Profile:
     try:
         profile = found.read(file)
         profile.check()
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(
             f"this {found.name} is damaged ({error}). Record it again, or copy it again."
         ) from error

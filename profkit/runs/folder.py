@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -157,21 +158,21 @@ def check_output(output: Path | None, force: bool) -> None:
 
 def check_parent(output: Path | None, runs: Iterable[str], force: bool) -> None:
     """For a folder that will hold several runs."""
-    if output is not None and (output.is_file() or is_run(output)):
+    if output is None:
+        return
+    if output.is_file() or is_run(output):
         raise InputError(f"{output} is a run or a file. Give -o a folder to put the runs in.")
-    for name in runs if output else ():
-        check_output(output and output / name, force)
+    for name in runs:
+        check_output(output / name, force)
 
 
-def new_folder(subject: str, parent: Path = DEFAULT_PARENT) -> Path:
+def new_folder(subject: str) -> Path:
     safe = re.sub(r"[^\w.-]+", "_", subject, flags=re.ASCII)[:40]
     name = f"{datetime.now():%Y%m%d-%H%M%S}-{safe}"
-    parent.mkdir(parents=True, exist_ok=True)
+    DEFAULT_PARENT.mkdir(exist_ok=True)
     for number in count(1):
-        path = parent / (name if number == 1 else f"{name}-{number}")
-        try:
+        path = DEFAULT_PARENT / (name if number == 1 else f"{name}-{number}")
+        with suppress(FileExistsError):
             path.mkdir()
             break
-        except FileExistsError:
-            continue
     return path

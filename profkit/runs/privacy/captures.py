@@ -1,8 +1,6 @@
 """A run's perf.data without stack memory, and its trace without other processes."""
 
 import gzip
-import struct
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -12,12 +10,10 @@ from profkit.profile.profile import Profile
 from profkit.readers import perfdata
 from profkit.readers.format import HEAD_BYTES
 from profkit.readers.perfdata.stripping import strip_stacks
-from profkit.runs.detection import read_file
+from profkit.runs.detection import DAMAGE, read_file
 from profkit.runs.folder import SAMPLES, TRACE, UNWOUND_STACKS, Run
 from profkit.runs.manifest import Manifest
 from profkit.tools.files import draft_of
-
-_DAMAGE = (ValueError, IndexError, OverflowError, struct.error, EOFError, zlib.error)
 
 
 def drop_stack_memory(run: Run, unwound: Iterable[str] | None = None) -> None:
@@ -85,5 +81,5 @@ def _package(manifest: Manifest) -> str:
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, gzip.BadGzipFile, *_DAMAGE) as error:
+    except (InputError, gzip.BadGzipFile, *DAMAGE) as error:
         raise InputError(f"{name} is damaged ({str(error).rstrip('.')})") from error

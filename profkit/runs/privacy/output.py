@@ -26,7 +26,7 @@ _NOT_OUTPUT |= {f"{RESULTS}/accuracy/accuracy.json"}
 _TEXT_PROBE_BYTES = 8192
 
 
-def mask_output(run: Run, masks: list[Mask], any_token: bool = False) -> None:
+def mask_output(run: Run, masks: list[Mask], any_token: bool) -> None:
     for path in sorted(run.path.rglob("*")):
         name = path.relative_to(run.path).as_posix()
         if name not in _NOT_OUTPUT and run.file(name) and path.stat().st_size:
