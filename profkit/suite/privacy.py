@@ -15,7 +15,7 @@ _SHORTEST = 4  # Less is no secret, and would be found in every message.
 
 def without_url_secrets(text: str) -> str:
     """Of each URL in a text. A query may be a signature under any scheme."""
-    return _PAST_SCHEME.sub(lambda url: without_secrets(url[0]).partition("?")[0], text)
+    return _PAST_SCHEME.sub(lambda url: without_secrets(url[0]), text)
 
 
 Public = Annotated[str, AfterValidator(without_url_secrets)]

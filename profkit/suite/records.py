@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
@@ -20,28 +19,21 @@ def junit(result: SuiteResult) -> str:
     """A case that fails the gate is a failure, and one that gave no measurement is an error."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=result.name)
-    counts: Counter[str] = Counter()
     for case in (case for case in result.cases if case.status is not Status.ELSEWHERE):
         names = {"classname": case.labels.get("target", ""), "name": case.id}
         test = ElementTree.SubElement(suite, "testcase", names, time=str(case.seconds))
         if problem := _problem(case):
             tag, text = problem
             ElementTree.SubElement(test, tag, message=text.partition("\n")[0]).text = text
-            counts[tag] += 1
         if lines := [f"{x.name} of {x.case}: {x.median:g} {x.unit}" for x in case.figures]:
             ElementTree.SubElement(test, "system-out").text = "\n".join(lines)
     if trouble := Ending.of(result).of_suite:
         tag = "error" if result.interrupted else "failure"
         test = ElementTree.SubElement(suite, "testcase", classname="suite", name="gate", time="0")
         ElementTree.SubElement(test, tag, message=trouble).text = trouble
-        counts[tag] += 1
-    totals = {
-        "tests": len(suite),
-        "failures": counts["failure"],
-        "errors": counts["error"],
-        "skipped": counts["skipped"],
-    }
-    suite.attrib |= {name: str(number) for name, number in totals.items()}
+    totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for name, tag in totals.items():
+        suite.set(name, str(len(suite.findall(f".//{tag}"))))
     ElementTree.indent(root)
     text = _NOT_XML.sub(" ", ElementTree.tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'

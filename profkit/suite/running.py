@@ -200,10 +200,8 @@ class SuiteRun:
         run_on_phones(list(built), phones, attempt, report, self._progress)
         for outcome in (self._outcomes[case.id] for case in built):
             if outcome.status is Status.MISSING:
-                outcome.status, outcome.message = (
-                    Status.DEVICE_ERROR,
-                    "No phone of its kind is left.",
-                )
+                outcome.status = Status.DEVICE_ERROR
+                outcome.message = "No phone of its kind is left."
 
     def _note(self, message: str) -> None:
         self.result.notes = [*self.result.notes, message]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
+from profkit.capture.supervisor import STOPPING
 from profkit.suite.cases import Case
 from profkit.suite.phones import Phone
 from profkit.suite.result import CaseResult, Status
@@ -69,7 +70,7 @@ def run_on_phones(
             report(outcome, phone if phone_lost else None)
     finally:
         if running:
-            progress.step("Stopping; press Ctrl-C again to leave at once")
+            progress.step(STOPPING)
             stopping.set()
             for thread in running.values():
                 thread.join()
