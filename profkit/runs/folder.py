@@ -2,9 +2,8 @@
 
 import json
 import re
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -14,6 +13,7 @@ from pydantic import ValidationError
 
 from profkit.errors import InputError
 from profkit.runs.manifest import FORMAT_VERSION, Manifest
+from profkit.tools.files import remove, write_whole
 
 DEFAULT_PARENT = Path("traces")
 
@@ -52,7 +52,7 @@ class Run:
             output = new_folder(Path(manifest.command[0]).name)
         elif force and is_run(output):
             for old in (path for path in output.iterdir() if path.name in OWN_FILES):
-                shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
+                remove(old)
         output.mkdir(parents=True, exist_ok=True)
         try:
             (output / MANIFEST).touch(exist_ok=False)
@@ -105,20 +105,7 @@ class Run:
         self.write(MANIFEST, f"{text}\n".encode())
 
     def write(self, name: str, data: bytes) -> None:
-        """Replaces the file in one step, and never writes through a link."""
-        with self.draft(name) as partial:
-            partial.write_bytes(data)
-            partial.replace(self.path / name)
-
-    @contextmanager
-    def draft(self, name: str) -> Iterator[Path]:
-        """Where to write a file before it is moved into place. If it is not, it is deleted."""
-        partial = self.path / f".{name}.partial"
-        partial.unlink(missing_ok=True)
-        try:
-            yield partial
-        finally:
-            partial.unlink(missing_ok=True)
+        write_whole(self.path / name, data)
 
     def next_launch_folder(self) -> str:
         number = len(self.manifest.launches)
@@ -171,21 +158,21 @@ def check_output(output: Path | None, force: bool) -> None:
 
 def check_parent(output: Path | None, runs: Iterable[str], force: bool) -> None:
     """For a folder that will hold several runs."""
-    if output is not None and (output.is_file() or is_run(output)):
+    if output is None:
+        return
+    if output.is_file() or is_run(output):
         raise InputError(f"{output} is a run or a file. Give -o a folder to put the runs in.")
-    for name in runs if output else ():
-        check_output(output and output / name, force)
+    for name in runs:
+        check_output(output / name, force)
 
 
-def new_folder(subject: str, parent: Path = DEFAULT_PARENT) -> Path:
+def new_folder(subject: str) -> Path:
     safe = re.sub(r"[^\w.-]+", "_", subject, flags=re.ASCII)[:40]
     name = f"{datetime.now():%Y%m%d-%H%M%S}-{safe}"
-    parent.mkdir(parents=True, exist_ok=True)
+    DEFAULT_PARENT.mkdir(exist_ok=True)
     for number in count(1):
-        path = parent / (name if number == 1 else f"{name}-{number}")
-        try:
+        path = DEFAULT_PARENT / (name if number == 1 else f"{name}-{number}")
+        with suppress(FileExistsError):
             path.mkdir()
             break
-        except FileExistsError:
-            continue
     return path

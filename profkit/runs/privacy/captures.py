@@ -1,8 +1,6 @@
 """A run's perf.data without stack memory, and its trace without other processes."""
 
 import gzip
-import struct
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -12,11 +10,10 @@ from profkit.profile.profile import Profile
 from profkit.readers import perfdata
 from profkit.readers.format import HEAD_BYTES
 from profkit.readers.perfdata.stripping import strip_stacks
-from profkit.runs.detection import read_file
+from profkit.runs.detection import DAMAGE, read_file
 from profkit.runs.folder import SAMPLES, TRACE, UNWOUND_STACKS, Run
 from profkit.runs.manifest import Manifest
-
-_DAMAGE = (ValueError, IndexError, OverflowError, struct.error, EOFError, zlib.error)
+from profkit.tools.files import draft_of
 
 
 def drop_stack_memory(run: Run, unwound: Iterable[str] | None = None) -> None:
@@ -28,7 +25,7 @@ def drop_stack_memory(run: Run, unwound: Iterable[str] | None = None) -> None:
         return
     if (path := run.file(SAMPLES)) is None:
         return
-    with _explained(SAMPLES), run.draft(SAMPLES) as draft:
+    with _explained(SAMPLES), draft_of(path) as draft:
         with path.open("rb") as source, draft.open("wb") as target:
             if not perfdata.FORMAT.matches(source.read(HEAD_BYTES)):
                 raise InputError("it is not a perf.data.")
@@ -50,7 +47,7 @@ def drop_other_processes(run: Run) -> None:
     sampled, notices = Profile(), Profile()
     with suppress(InputError):
         sampled = read_file(samples) if (samples := run.file(SAMPLES)) else sampled
-    with _explained(TRACE), run.draft(TRACE) as draft:
+    with _explained(TRACE), draft_of(path) as draft:
         with path.open("rb") as source, draft.open("wb") as target:
             narrow_trace(source, target, run.manifest, sampled, notices)
         draft.replace(path)
@@ -84,5 +81,5 @@ def _package(manifest: Manifest) -> str:
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, gzip.BadGzipFile, *_DAMAGE) as error:
+    except (InputError, gzip.BadGzipFile, *DAMAGE) as error:
         raise InputError(f"{name} is damaged ({str(error).rstrip('.')})") from error
