@@ -8,14 +8,15 @@ from urllib.parse import unquote
 from pydantic import AfterValidator
 
 from profkit.runs.remote.address import without_secrets
+from profkit.tools.secrets import without_logins
 
-_PAST_SCHEME = re.compile(r"://\S+")
+_URL = re.compile(r"\w{0,32}://\S+")
 _SHORTEST = 4  # Less is no secret, and would be found in every message.
 
 
 def without_url_secrets(text: str) -> str:
     """Of each URL in a text. A query may be a signature under any scheme."""
-    return _PAST_SCHEME.sub(lambda url: without_secrets(url[0]), text)
+    return _URL.sub(lambda url: without_secrets(url[0]), text)
 
 
 Public = Annotated[str, AfterValidator(without_url_secrets)]
@@ -47,7 +48,7 @@ class Redactor:
 def _in_urls(words: Iterable[str]) -> Iterator[str]:
     """A URL that was taken for a path has lost a slash."""
     for url in (url for word in words for url in re.findall(r":/+(\S+)", word)):
-        login = url.partition("/")[0].rpartition("@")[0]
+        login = url.removesuffix(without_logins(f"://{url}")[3:]).removesuffix("@")
         query = url.partition("?")[2].partition("#")[0]
         values = (pair.split("=", 1)[-1] for pair in query.split("&"))
         for secret in (login, login.partition(":")[2], query, *values):

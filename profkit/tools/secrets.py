@@ -132,6 +132,10 @@ class Secrets:
         return f"{WITHHELD}:{_digest(name, value)}" if (name, value) in self._digested else WITHHELD
 
 
+def without_logins(text: str) -> str:
+    return re.sub(_URL, r"://\g<place>\g<query>", text)
+
+
 @lru_cache(maxsize=4096)
 def _digest(name: str, value: str) -> str:
     secret, salt = (text.encode(errors="surrogatepass") for text in (value, f"profkit {name}"))

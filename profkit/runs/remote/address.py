@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from profkit.tools.secrets import without_logins
+
 FILE, TREE = "sha256", "tree"
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)  # One letter would be a drive.
@@ -21,7 +23,8 @@ def is_web(url: str) -> bool:
 
 def without_secrets(url: str) -> str:
     """For messages and pages: a password or a signed query must not end up in a CI log."""
-    return re.sub(r"(?<=://)[^/]*@", "", url.partition("?")[0])
+    url = re.sub(r"(?<=://)[^/]*@", "", without_logins(url).partition("?")[0])
+    return url.partition("#")[0] if is_web(url) and not _PINNED.search(url) else url
 
 
 class Address(NamedTuple):
