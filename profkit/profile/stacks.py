@@ -26,6 +26,8 @@ from profkit.profile.columns import (
 ROOT = 0
 """The empty stack."""
 
+_BATCH = 1 << 14  # Spelled out all at once, a million stacks would take gigabytes.
+
 
 @dataclass(frozen=True)
 class StackTable:
@@ -76,9 +78,9 @@ class StackTable:
             stack = int(self.parent[stack])
         return frames[::-1]
 
-    def paths(self, stacks: Rows) -> tuple[Ids, Ids]:
+    def paths(self, stacks: Rows) -> tuple[Ids, Rows]:
         """The inverse of `from_paths`: the frames of many stacks end to end, and their lengths."""
-        lengths = self.depths()[stacks]
+        lengths = np.searchsorted(self.level_ends, stacks, side="right")
         position = np.cumsum(lengths) - 1
         frames = np.empty(lengths.sum(), np.int32)
         while (unfinished := stacks != ROOT).any():
@@ -86,6 +88,21 @@ class StackTable:
             frames[position] = self.frame[stacks]
             stacks, position = self.parent[stacks], position - 1
         return frames, lengths
+
+    def lists(self, stacks: Rows) -> Iterator[list[int]]:
+        """The inverse of `from_lists`, and far quicker than `path` for many stacks."""
+        for first in range(0, len(stacks), _BATCH):
+            frames, lengths = self.paths(stacks[first : first + _BATCH])
+            flat, bounds = frames.tolist(), [0, *np.cumsum(lengths).tolist()]
+            yield from (flat[start:end] for start, end in pairwise(bounds))
+
+    def with_ancestors(self, stacks: Rows) -> Rows:
+        """The given stacks and every prefix of them but the empty one, parents first."""
+        used = np.zeros(len(self), np.bool_)
+        while len(stacks := np.unique(stacks[(stacks != ROOT) & ~used[stacks]])):
+            used[stacks] = True
+            stacks = self.parent[stacks]
+        return np.flatnonzero(used)
 
     def subtree_sums(self, own: Ints) -> Ints:
         """Per stack, the sum of `own` over it and every stack that starts with it."""

@@ -14,7 +14,6 @@ from profkit.profile.profile import Profile
 from profkit.profile.stacks import ROOT
 from profkit.profile.timeline import Event, Thread
 from profkit.report.export.details import span_details
-from profkit.report.export.paths import with_ancestors
 
 
 def write(analysis: Analysis, file: BinaryIO) -> None:
@@ -82,7 +81,7 @@ def _cpu_profiles(analysis: Analysis) -> Iterator[str]:
 
 def _nodes(analysis: Analysis, leaves: Ids) -> list[dict[str, Any]]:
     tree = analysis.tree
-    used = with_ancestors(tree.nodes, leaves)
+    used = tree.nodes.with_ancestors(leaves)
     frames = [
         {"functionName": function.name, "url": function.binary, "scriptId": 0}
         for function in (tree.functions[call.function] for call in tree.calls)

@@ -13,7 +13,6 @@ from profkit.profile.columns import NONE, Ids, Interner, Ints, groups, ids, sum_
 from profkit.profile.profile import Profile
 from profkit.profile.stacks import ROOT, StackTable
 from profkit.profile.timeline import Spans
-from profkit.report.export.paths import leaf_first_lists
 
 _MAX_NESTING = 1000  # The output grows with its square.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
@@ -63,8 +62,8 @@ def _lines(
 ) -> Iterator[bytes]:
     stack, position = np.unique(stack, return_inverse=True)
     weight = sum_by(position, weight, len(stack))
-    for path, total in zip(leaf_first_lists(stacks, stack), weight.tolist(), strict=True):
-        yield b"%s%s %d\n" % (prefix, b";".join([frames[frame] for frame in reversed(path)]), total)
+    for path, total in zip(stacks.lists(stack), weight.tolist(), strict=True):
+        yield b"%s%s %d\n" % (prefix, b";".join([frames[frame] for frame in path]), total)
 
 
 def _extended(prefixes: Interner[str], prefix: Ids, choice: Ids, names: list[str]) -> Ids:

@@ -13,7 +13,6 @@ from profkit.errors import InputError
 from profkit.profile.columns import NONE, Interner, Ints, Rows, groups, ids
 from profkit.profile.timeline import Event, Thread
 from profkit.report.export.details import DETAILS, span_details
-from profkit.report.export.paths import with_ancestors
 
 _CATEGORIES = {"User": "yellow", "Kernel": "orange", "Operator": "blue", "Other": "grey"}
 _USER, _KERNEL, _OPERATOR, _OTHER = range(len(_CATEGORIES))
@@ -95,7 +94,7 @@ class _Tables:
         if event and event.time is not None:
             rows = rows[np.argsort(event.time[rows], kind="stable")]
             leaves, time = tree.node_of_stack[event.stack[rows]], event.time[rows]
-        nodes = with_ancestors(tree.nodes, leaves)
+        nodes = tree.nodes.with_ancestors(leaves)
         calls, frame = np.unique(tree.nodes.frame[nodes], return_inverse=True)
         parent = tree.nodes.parent[nodes]
         above_row = np.searchsorted(nodes, parent)

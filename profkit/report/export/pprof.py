@@ -12,7 +12,6 @@ from profkit.errors import InputError
 from profkit.profile.code import Binary, Function
 from profkit.profile.columns import NONE, Interner, sum_by
 from profkit.profile.profile import Profile
-from profkit.report.export.paths import leaf_first_lists
 from profkit.tools.protobuf import message_class
 
 _HAS = ("has_functions", "has_filenames", "has_line_numbers", "has_inline_frames")
@@ -91,10 +90,10 @@ def _samples(profile: Profile, strings: Interner[str]) -> Iterator[Fields]:
         keys, position = np.unique(owner.astype(np.int64) << 32 | event.stack, return_inverse=True)
         weights = sum_by(position, event.weight, len(keys)).tolist()
         labels = [labels_of(each >> 32, (each & 0xFFFFFFFF) - 1) for each in owners.tolist()]
-        paths = leaf_first_lists(profile.stacks, keys.astype(np.int32))
+        paths = profile.stacks.lists(keys.astype(np.int32))
         for path, weight, each in zip(paths, weights, (keys >> 32).tolist(), strict=True):
             yield {
-                "location_id": [number + 1 for number in path],
+                "location_id": [number + 1 for number in reversed(path)],
                 "value": [weight if other is event else 0 for other in profile.events],
                 "label": labels[each],
             }
