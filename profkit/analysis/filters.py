@@ -78,7 +78,7 @@ def _keep_time(profile: Profile, start: float | None, end: float | None) -> None
     spans, schedule = profile.spans, profile.schedule
     profile.events = [e.take(inside(e.time, e.time)) for e in profile.events if e.time is not None]
     profile.spans = spans.take(inside(spans.start, spans.end))
-    profile.schedule = schedule.take(inside(schedule.start, schedule.start + schedule.duration))
+    profile.schedule = schedule.take(inside(schedule.start, schedule.end))
     profile.counters = [each.take(inside(each.time, each.time)) for each in profile.counters]
 
 

@@ -93,7 +93,7 @@ class Phases:
         spans = self._spans
         kept: list[Rows] = [ids()]
         for own in groups(spans.thread[rows]).values():
-            ordered = rows[own][np.lexsort((-spans.duration[rows[own]], spans.start[rows[own]]))]
+            ordered = spans.outer_first(rows[own])
             end = spans.start[ordered] + spans.duration[ordered]
             kept.append(ordered[np.append(True, end[1:] > np.maximum.accumulate(end)[:-1])])
         return np.concatenate(kept)

@@ -23,7 +23,7 @@ def enclosing(spans: Spans) -> Ids:
     for thread, rows in groups(spans.thread).items():
         if thread == NONE:
             continue
-        rows = _outer_first(spans, rows)
+        rows = spans.outer_first(rows)
         parents = []
         open_rows, open_ends = [NONE], [np.iinfo(np.int64).max]
         ends = spans.start[rows] + spans.duration[rows]
@@ -49,7 +49,7 @@ def running_at(spans: Spans, rows: Rows, times: Ints) -> Ids:
 
     The spans may overlap without nesting, as those of several threads do.
     """
-    rows = _outer_first(spans, rows)
+    rows = spans.outer_first(rows)
     forever = np.iinfo(np.int64).max
     changes, running = [-forever], [NONE]
     open_rows, open_ends = [NONE], [forever]
@@ -83,7 +83,3 @@ def span_times(profile: Profile) -> list[SpanTime]:
         for k in np.flatnonzero(calls).tolist()
     ]
     return sorted(times, key=lambda time: (-time.total_ns, time.name))
-
-
-def _outer_first(spans: Spans, rows: Rows) -> Rows:
-    return rows[np.lexsort((-spans.duration[rows], spans.start[rows]))]

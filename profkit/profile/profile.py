@@ -116,7 +116,7 @@ class Profile:
         """From the first sample or span to the last; in a trace with neither, of the rest."""
         subject = [event.time for event in self.events if event.time is not None]
         subject += [self.spans.start, self.spans.end]
-        backdrop = [self.schedule.start, self.schedule.start + self.schedule.duration]
+        backdrop = [self.schedule.start, self.schedule.end]
         backdrop += [counter.time for counter in self.counters]
         for columns in (subject, backdrop):
             if filled := [column for column in columns if len(column)]:
@@ -148,7 +148,7 @@ class Profile:
         for table in (self.spans, self.schedule):
             _check_amounts("durations", table.duration)
             _check_times(table.start)
-            _check_times(table.start + table.duration)
+            _check_times(table.end)
         for timed in (*self.events, *self.counters):
             _check_times(timed.columns().get("time", ints()))
         if totals := self.operator_totals:

@@ -132,13 +132,13 @@ class StackTable:
         # Frames with equal replacements merge first, so that far fewer stacks are expanded.
         distinct = Interner[tuple[int, ...]]()
         choice = ids(distinct[frames] for frames in replacements)
-        merged, first = _intern(self.parent, _lookup(choice, self.frame), self.depths())
+        merged, first = intern_forest(self.parent, _lookup(choice, self.frame), self.depths())
         expanded, second = merged._expand(list(distinct))
         return expanded, second[first]
 
     def union(self, other: "StackTable", frame_shift: int) -> tuple["StackTable", Ids, Ids]:
         """Join with a table whose frames move up by `frame_shift`. Returns both tables' new ids."""
-        table, new_id = _intern(
+        table, new_id = intern_forest(
             np.concatenate([self.parent, other.parent + len(self)]),
             np.concatenate([self.frame, other.frame + frame_shift]),
             np.concatenate([self.depths(), other.depths()]),
@@ -164,7 +164,7 @@ class StackTable:
         parent = np.arange(-1, len(frame) - 1, dtype=np.int32)
         parent[first[kept]] = last[self.parent[kept]]
         node_depth = np.append(ids([0]), ranges(depth[kept] - size + 1, size).astype(np.int32))
-        table, new_id = _intern(parent, frame, node_depth)
+        table, new_id = intern_forest(parent, frame, node_depth)
         return table, new_id[last]
 
 
@@ -193,7 +193,7 @@ def _lookup(value_of_frame: Ids, frame: Ids) -> Ids:
     return np.append(value_of_frame, ids([NONE]))[frame]
 
 
-def _intern(parent: Ids, frame: Ids, depth: Ids) -> tuple[StackTable, Ids]:
+def intern_forest(parent: Ids, frame: Ids, depth: Ids) -> tuple[StackTable, Ids]:
     """Sort a forest's nodes and merge the equal ones. Every node of depth 0 becomes the root."""
     by_depth = sorted_order(depth)
     levels = _Levels()

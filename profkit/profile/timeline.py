@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from profkit.profile.columns import NONE, Ids, Ints, Mask, Table, ids, ints
+from profkit.profile.columns import NONE, Ids, Ints, Mask, Rows, Table, ids, ints
 
 
 class Thread(NamedTuple):
@@ -70,8 +70,22 @@ class SpanLabel(NamedTuple):
         return self.role in (Role.OPERATOR, Role.DELEGATE)
 
 
+class Stretches(Table):
+    start: Ints
+    duration: Ints
+
+    @property
+    def end(self) -> Ints:
+        return self.start + self.duration
+
+    def outer_first(self, rows: Rows | None = None) -> Rows:
+        """These rows or all, by start, and of those that start together the longest first."""
+        rows = np.arange(len(self)) if rows is None else rows
+        return rows[np.lexsort((-self.duration[rows], self.start[rows]))]
+
+
 @dataclass(frozen=True, eq=False)
-class Spans(Table):
+class Spans(Stretches):
     """Finished spans, in no particular order. Nesting on a thread follows from the times.
 
     Of two spans with equal times, the earlier row is the outer one.
@@ -82,13 +96,9 @@ class Spans(Table):
     start: Ints = field(default_factory=ints)
     duration: Ints = field(default_factory=ints)
 
-    @property
-    def end(self) -> Ints:
-        return self.start + self.duration
-
 
 @dataclass(frozen=True, eq=False)
-class Schedule(Table):
+class Schedule(Stretches):
     """Each stretch for which a thread ran on a core. Idle time has no rows."""
 
     thread: Ids = field(default_factory=ids)

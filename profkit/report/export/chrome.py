@@ -37,7 +37,7 @@ def _spans(profile: Profile) -> Iterator[str]:
         for label in profile.labels
     ]
     where = [_members(**_ids(thread)) for thread in profile.threads]
-    spans = profile.spans.take(np.lexsort((-profile.spans.duration, profile.spans.start)))
+    spans = profile.spans.take(profile.spans.outer_first())
     columns = (spans.label, spans.thread, spans.start, spans.duration)
     rows = zip(*(column.tolist() for column in columns), strict=True)
     for number, (label, thread, start, duration) in enumerate(rows):

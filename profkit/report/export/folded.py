@@ -11,7 +11,7 @@ from profkit.analysis.spans import enclosing, self_times
 from profkit.errors import InputError
 from profkit.profile.columns import NONE, Ids, Interner, Ints, groups, ids, sum_by
 from profkit.profile.profile import Profile
-from profkit.profile.stacks import ROOT, StackTable
+from profkit.profile.stacks import StackTable, intern_forest
 from profkit.profile.timeline import Spans
 
 _MAX_NESTING = 1000  # The output grows with its square.
@@ -85,16 +85,10 @@ def _safe(name: str) -> str:
 
 def _nest(spans: Spans, parent: Ids) -> tuple[StackTable, Ids]:
     """A table of stacks of labels, and each span's stack."""
-    paths = Interner[tuple[int, ...]]({(): ROOT})
-    known: list[tuple[int, ...]] = [()]
-    path_of = [ROOT] * (len(spans) + 1)  # The extra one is NONE's.
-    labels, parents = spans.label.tolist(), parent.tolist()
-    for row in np.lexsort((-spans.duration, spans.start)).tolist():
-        path = (*known[path_of[parents[row]]], labels[row])
-        path_of[row] = paths[path]
-        if len(paths) > len(known):
-            known.append(path)
-        if len(path) > _MAX_NESTING:
-            raise InputError(f"spans nest deeper than the limit of {_MAX_NESTING} levels.")
-    stacks, stack_of_path = StackTable.from_lists(known)
-    return stacks, stack_of_path[path_of[:-1]]
+    depth, parents = [0] * (len(spans) + 1), parent.tolist()  # The extra one is NONE's: the root.
+    for row in spans.outer_first().tolist():
+        depth[row] = depth[parents[row]] + 1
+    if max(depth) > _MAX_NESTING:
+        raise InputError(f"spans nest deeper than the limit of {_MAX_NESTING} levels.")
+    stacks, stack = intern_forest(np.append(parent, NONE), np.append(spans.label, NONE), ids(depth))
+    return stacks, stack[:-1]

@@ -1,19 +1,15 @@
 """Spans, scheduling and counters, for the page. Times count from the start of the profile."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from profkit.profile.columns import NONE, Rows, ids
 from profkit.profile.profile import Profile
-from profkit.profile.timeline import Counter, Event, Schedule, Spans
+from profkit.profile.timeline import Counter, Event, Schedule, Stretches
 from profkit.render.packing import Data, Steps
 
 MAX_SPANS = 100_000
 MAX_SLICES = 60_000
 MAX_COUNTER_POINTS = 100_000
-
-Stretches = TypeVar("Stretches", Spans, Schedule)
 
 
 class PageTimeline:
@@ -72,8 +68,7 @@ class PageTimeline:
 
 
 def _stretches(table: Stretches, origin: int, limit: int) -> Data:
-    """By start, outer before inner."""
-    table = table.take(np.lexsort((-table.duration, table.start)))
+    table = table.take(table.outer_first())
     if len(table) > limit:
         kept = np.zeros(len(table), np.bool_)
         kept[np.argpartition(-table.duration, limit // 2)[: limit // 2]] = True
