@@ -39,11 +39,11 @@ def charge_samples(profile: Profile) -> None:
     by_stack = cache(lambda: _operators_by_symbol(profile))
     for number, event in enumerate(profile.events):
         measured = np.ones(len(event), np.bool_)
-        joinable = event.time is not None and profile.one_clock
-        if joinable and event.time is not None:
-            measured, _ = phases.classify(event.thread, event.time)
-        if joinable and event.time is not None and len(phases.operators):
-            operator = _operators_by_time(profile, phases, event.thread, event.time)
+        time = event.time if profile.one_clock else None
+        if time is not None:
+            measured, _ = phases.classify(event.thread, time)
+        if time is not None and len(phases.operators):
+            operator = _operators_by_time(profile, phases, event.thread, time)
         else:
             operator = by_stack()[event.stack]
         profile.events[number] = replace(event, operator=operator, measured=measured)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -111,7 +112,7 @@ def _keep_threads(profile: Profile, choices: Sequence[str]) -> None:
 
 def _stacks_with(profile: Profile, pattern: str) -> Mask:
     matches = _matcher(_pattern(pattern))
-    wanted = [any(map(matches, place.frames)) for place in profile.locations]
+    wanted = [any(matches(f.function) for f in place.frames) for place in profile.locations]
     return profile.stacks.containing(np.array(wanted, np.bool_))
 
 
@@ -121,7 +122,7 @@ def _keep_stacks(profile: Profile, keep: Mask) -> None:
 
 def _hide(profile: Profile, pattern: re.Pattern[str]) -> None:
     matches = _matcher(pattern)
-    shown = [tuple(f for f in place.frames if not matches(f)) for place in profile.locations]
+    shown = [tuple(f for f in p.frames if not matches(f.function)) for p in profile.locations]
     stacks, new_id = profile.stacks.rewrite([(n,) if f else () for n, f in enumerate(shown)])
     profile.locations = [
         place._replace(frames=frames) if frames else _HIDDEN
@@ -135,15 +136,13 @@ def _hide(profile: Profile, pattern: re.Pattern[str]) -> None:
     profile.events = [replace(e, stack=ours[new_id[e.stack]]) for e in profile.events]
 
 
-def _matcher(pattern: re.Pattern[str]) -> Callable[[Frame], bool]:
+def _matcher(pattern: re.Pattern[str]) -> Callable[[Function], bool]:
     """A pattern may name a function or its library."""
-    verdicts: dict[Function, bool] = {}
 
-    def matches(frame: Frame) -> bool:
-        if (function := frame.function) not in verdicts:
-            library = function.binary.rpartition("/")[2]
-            verdicts[function] = bool(pattern.search(function.name) or pattern.fullmatch(library))
-        return verdicts[function]
+    @cache
+    def matches(function: Function) -> bool:
+        library = function.binary.rpartition("/")[2]
+        return bool(pattern.search(function.name) or pattern.fullmatch(library))
 
     return matches
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,33 +75,24 @@ def make_listings(
     best = {(listing.function, listing.binary): listing for listing in both}
 
     unlisted = (access.withheld.get(each.binary) for each in hot if each.key not in best)
-    _warn_of_withheld(
-        profile,
-        list(dict.fromkeys(filter(None, unlisted))),
-        list(
-            dict.fromkeys(path for key, path in unread.items() if path and best[key] is made[key])
-        ),
-    )
+    if binaries := _some(unlisted):
+        profile.warn(
+            "source-withheld",
+            f"The code of {binaries} is left out of the page, since only the recording "
+            "points at it. To show it, give that file with --symbols.",
+        )
+    if sources := _some(path for key, path in unread.items() if best[key] is made[key]):
+        profile.warn(
+            "source-withheld",
+            f"The source in {sources} is left out of the page, since only a binary points "
+            "at it. To show it, name its folder or one above it with `--source-map DIR=DIR`.",
+        )
     return list(best.values())
 
 
-def _warn_of_withheld(profile: Profile, binaries: list[Path], sources: list[str]) -> None:
-    if binaries:
-        profile.warn(
-            "source-withheld",
-            f"The code of {_some(binaries)} is left out of the page, since only the recording "
-            "points at it. To show it, give that file with --symbols.",
-        )
-    if sources:
-        profile.warn(
-            "source-withheld",
-            f"The source in {_some(sources)} is left out of the page, since only a binary points "
-            "at it. To show it, name its folder or one above it with `--source-map DIR=DIR`.",
-        )
-
-
-def _some(paths: Sequence[object]) -> str:
-    return f"{paths[0]} and {len(paths) - 1} more" if len(paths) > 1 else str(paths[0])
+def _some(paths: Iterable[Path | str | None]) -> str:
+    first, *others = dict.fromkeys(filter(None, paths)) or [""]
+    return f"{first} and {len(others)} more" if others else str(first)
 
 
 def _hot_functions(profile: Profile, access: Access) -> list[_Hot]:

@@ -102,6 +102,10 @@ class Table:
         return replace(self, **kept)  # type: ignore[type-var]
 
     def concat(self, other: Self) -> Self:
+        """An optional column is kept only if both have it."""
         theirs = other.columns()
-        both = {name: np.concatenate([own, theirs[name]]) for name, own in self.columns().items()}
+        both = {
+            name: np.concatenate([own, theirs[name]]) if name in theirs else None
+            for name, own in self.columns().items()
+        }
         return replace(self, **both)  # type: ignore[type-var]

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from profkit.profile.columns import NONE, Ids, ids
 from profkit.profile.profile import Profile
 from profkit.profile.timeline import Event, Thread
@@ -101,11 +99,6 @@ def _absorb_threads(threads: list[Thread], others: list[Thread]) -> Ids:
 def _absorb_event(events: list[Event], other: Event) -> None:
     for number, event in enumerate(events):
         if (event.name, event.unit) == (other.name, other.unit):
-            theirs = other.columns()
-            joined = {
-                name: np.concatenate([own, theirs[name]]) if name in theirs else None
-                for name, own in event.columns().items()
-            }
-            events[number] = replace(event, **joined)  # type: ignore[arg-type]
+            events[number] = event.concat(other)
             return
     events.append(other)
