@@ -16,9 +16,9 @@ from profkit.profile.columns import Interner, sum_by
 from profkit.profile.listing import Instruction, Listing, SourceFile
 from profkit.profile.profile import Profile
 from profkit.symbols.access import Access
-from profkit.symbols.chains import Chains
 from profkit.symbols.demangle import demangle
 from profkit.symbols.disassembly import THUMB, can_disassemble, disassemble
+from profkit.symbols.dwarf import Chains
 from profkit.symbols.elf import Detail, Elf
 from profkit.symbols.functions import Functions
 from profkit.symbols.lines import source_lines

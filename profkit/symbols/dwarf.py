@@ -9,9 +9,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from profkit.symbols.chains import Chains, SourceLine
 from profkit.symbols.elf import open_elf
 
 _FUNCTIONS = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine")
@@ -22,6 +21,16 @@ _SCOPES = (
 )
 _MAX_NAME_HOPS = 8
 _DRIVE = re.compile(rb"[A-Za-z]:[/\\]")
+
+
+class SourceLine(NamedTuple):
+    function: str  # Mangled where DWARF has a linkage name; empty if unknown.
+    file: str
+    line: int
+
+
+Chains = dict[int, list[SourceLine]]
+"""By address: the real function first, then each call inlined into it."""
 
 
 def read_chains(path: Path, vaddrs: Collection[int]) -> Chains:

@@ -88,12 +88,10 @@ class Finder:
         apk = max(self._apks, key=covered, default=None) if is_bare else None
         if apk is None or not covered(apk):
             return []
-        self.notices.append(
-            Notice(
-                "unverified-symbols",
-                f"The capture does not say which libraries of {binary.name} ran, so they are taken "
-                f"from {apk} by offset; names are wrong if it is another build.",
-            )
+        self._warn(
+            "unverified-symbols",
+            f"The capture does not say which libraries of {binary.name} ran, so they are taken "
+            f"from {apk} by offset; names are wrong if it is another build.",
         )
         return libraries(apk)
 
@@ -108,9 +106,7 @@ class Finder:
             if unnamed and unnamed.build_id:
                 message += f" {unnamed.name} was recorded with {_id(unnamed.build_id)}."
                 message += " Give the unstripped file of that same build."
-            self.notices.append(
-                Notice("build-id-mismatch" if unnamed else "unused-symbols", message)
-            )
+            self._warn("build-id-mismatch" if unnamed else "unused-symbols", message)
 
     def _add(self, path: Path) -> list[Elf]:
         found = []
@@ -118,7 +114,7 @@ class Finder:
             try:
                 files = list(filter(None, map(self._read, elf_files(file))))
             except InputError as error:
-                self.notices.append(Notice("damaged-symbols", str(error)))
+                self._warn("damaged-symbols", str(error))
                 continue
             found += files
             if lies_in(file, path):
@@ -144,12 +140,10 @@ class Finder:
         self._use(files)
         if self._just_recorded and str(best.path) == binary.path:  # It is the file that ran.
             return _best_first(files)
-        self.notices.append(
-            Notice(
-                "unverified-symbols",
-                f"The capture has no build id for {binary.name}, so {origin(best.path)} is matched "
-                "by name alone; names are wrong if it is another build. Link with -Wl,--build-id.",
-            )
+        self._warn(
+            "unverified-symbols",
+            f"The capture has no build id for {binary.name}, so {origin(best.path)} is matched "
+            "by name alone; names are wrong if it is another build. Link with -Wl,--build-id.",
         )
         return _best_first(files)
 
@@ -159,12 +153,10 @@ class Finder:
         # An APK has each library once for each CPU.
         others = [elf for elf in others if all(elf.abi == each.abi for each in matching)]
         for elf in others[:3]:
-            self.notices.append(
-                Notice(
-                    "build-id-mismatch",
-                    f"{origin(elf.path)} ({_id(elf.build_id)}) is not used: {binary.name} was "
-                    f"recorded with {_id(build_id)}. Give the unstripped file of that same build.",
-                )
+            self._warn(
+                "build-id-mismatch",
+                f"{origin(elf.path)} ({_id(elf.build_id)}) is not used: {binary.name} was "
+                f"recorded with {_id(build_id)}. Give the unstripped file of that same build.",
             )
 
     def _namesakes(self, binary: Binary) -> list[Elf]:
@@ -194,8 +186,11 @@ class Finder:
         try:
             return Elf.read(path)
         except InputError as error:
-            self.notices.append(Notice("damaged-symbols", str(error)))
+            self._warn("damaged-symbols", str(error))
             return None
+
+    def _warn(self, code: str, message: str) -> None:
+        self.notices.append(Notice(code, message))
 
     def _use(self, files: list[Elf]) -> None:
         used = set(files)

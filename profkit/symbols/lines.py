@@ -8,7 +8,7 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from profkit.symbols.chains import Chains, SourceLine
+from profkit.symbols.dwarf import Chains, SourceLine, read_chains
 from profkit.tools.ndk import find_in_ndk
 
 SYMBOLIZER_VARIABLE = "PROFKIT_SYMBOLIZER"
@@ -19,11 +19,7 @@ def source_lines(path: Path, vaddrs: Collection[int]) -> Chains:
     """Addresses that the DWARF does not cover are left out."""
     symbolizer = find_symbolizer()
     chains = _ask_llvm(symbolizer, path, vaddrs) if symbolizer else None
-    if chains is None:
-        from profkit.symbols.dwarf import read_chains
-
-        chains = read_chains(path, vaddrs)
-    return chains
+    return read_chains(path, vaddrs) if chains is None else chains
 
 
 def find_symbolizer() -> str | None:

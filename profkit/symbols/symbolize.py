@@ -19,8 +19,8 @@ from profkit.profile.code import (
 )
 from profkit.profile.profile import Profile
 from profkit.symbols.apk import Library
-from profkit.symbols.chains import SourceLine
 from profkit.symbols.demangle import demangle
+from profkit.symbols.dwarf import SourceLine
 from profkit.symbols.elf import Detail, Elf
 from profkit.symbols.finder import Finder
 from profkit.symbols.functions import Functions
