@@ -8,6 +8,7 @@ import numpy as np
 
 from profkit.errors import InputError
 from profkit.profile.columns import NONE, Interner, ids
+from profkit.profile.metric_names import CASE
 from profkit.profile.profile import MAX_METRIC, Metric, Profile
 from profkit.profile.timeline import Role, SpanLabel, Spans, Thread
 from profkit.readers.format import Format
@@ -23,9 +24,6 @@ _SLOT = np.dtype([("start", "<i8"), ("end", "<i8"), ("label", "<u4"), ("unused",
 _LABEL = struct.Struct("<IIQQ")
 _METRIC = struct.Struct("<d")
 _ROLES = (Role.OTHER, Role.WARMUP, Role.INFERENCE, Role.OPERATOR, Role.DELEGATE)
-
-# The case that a report gives the latency of the inference spans, so the metrics stand together.
-_CASE = "inference"
 
 _CUT_SHORT = "The span file is cut short; the part that is whole is shown."
 
@@ -98,8 +96,9 @@ class _Contents:
             self._metrics.setdefault((name, unit), []).append(value)
 
     def fill(self, profile: Profile, pid: int) -> None:
+        # In the case that has the latency of the inference spans, so the metrics stand together.
         profile.metrics = [
-            Metric(_CASE, name, unit, tuple(values))
+            Metric(CASE, name, unit, tuple(values))
             for (name, unit), values in self._metrics.items()
         ]
         profile.threads = [Thread(pid, tid, name) for tid, name in self._thread_names.items()]

@@ -121,7 +121,8 @@ class RecordStream:
                 return int.from_bytes(payload[:4], "little")
             case Record.COMPRESSED | Record.COMPRESSED2 if self._on_unpacked:
                 if self._unpacker is None:
-                    self._unpacker = _Unpacker(self, self._on_unpacked)
+                    inner = RecordStream(self._on_samples, self._on_record)
+                    self._unpacker = _Unpacker(self, inner, self._on_unpacked)
                 self._unpacker.add(compressed_bytes(kind, payload))
             case Record.SPLIT:
                 self._pieces.append(payload)
@@ -135,9 +136,6 @@ class RecordStream:
                 self._drain()
                 self._on_record(kind, misc, payload, max(samples_before, self.samples))
         return 0
-
-    def nested(self) -> "RecordStream":
-        return RecordStream(self._on_samples, self._on_record)
 
 
 class _SampleRuns:
@@ -177,12 +175,12 @@ class _Unpacker:
     # zstd can expand 32,000 times, so small pieces bound the memory that one call can ask for.
     _PIECE = 2048
 
-    def __init__(self, outer: RecordStream, on_unpacked: OnUnpacked) -> None:
+    def __init__(self, outer: RecordStream, inner: RecordStream, on_unpacked: OnUnpacked) -> None:
         import zstandard
 
         self._error = zstandard.ZstdError
         self._zstd = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
-        self._outer, self._inner = outer, outer.nested()
+        self._outer, self._inner = outer, inner
         self._pending = bytearray()
         self._on_unpacked = on_unpacked
         self._packed = self._unpacked = 0

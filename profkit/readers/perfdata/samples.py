@@ -47,7 +47,7 @@ class SampleDecoder:
     def __init__(self, attrs: list[Attr]) -> None:
         self._attrs = attrs  # Grows while a pipe-mode file is read.
         self._columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        self._readings: list[Readings] = []
+        self._readings = [Readings(ints(), ints(), ints())]
         self._count = 0
         self._numbers = ChainNumbers()
         # Each chain is words: the context of the sample's ip, that ip, then the call chain.
@@ -81,7 +81,7 @@ class SampleDecoder:
 
     def readings(self) -> Readings:
         columns = zip(*(each.columns().values() for each in self._readings), strict=True)
-        return Readings(*map(np.concatenate, columns)) if self._readings else _NO_READINGS
+        return Readings(*map(np.concatenate, columns))
 
     def attrs_of_ids(self, event_ids: Ints) -> Ids:
         """An id that no event claims counts for the first, as it does in simpleperf."""
@@ -141,9 +141,6 @@ class SampleDecoder:
             rows = members > member
             at = first[rows] + member * 8 * per_event
             self._readings.append(Readings(sample[rows], walk.words[at + 8], walk.words[at]))
-
-
-_NO_READINGS = Readings(ints(), ints(), ints())
 
 
 class _Walk:

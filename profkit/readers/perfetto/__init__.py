@@ -9,9 +9,9 @@ from profkit.readers.perfetto.framing import looks_like_trace
 
 def _read(file: BinaryIO) -> Profile:
     # Loading Perfetto's schema takes longer than reading most other files.
-    from profkit.readers.perfetto.trace import read
+    from profkit.readers.perfetto.trace import TraceReader
 
-    return read(file)
+    return TraceReader().read(file)
 
 
 FORMAT = Format("Perfetto trace", looks_like_trace, _read, streamed=True)

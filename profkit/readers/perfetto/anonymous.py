@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from profkit.readers.perfetto.ownership import Ownership
-from profkit.readers.perfetto.schema import Message, text
+from profkit.readers.perfetto.schema import Message, keep_only, text
 
 # These are about the device or the scheduler, whichever thread they happened to interrupt.
 _OF_THE_DEVICE = re.compile(
@@ -20,10 +20,7 @@ def anonymize(bundle: Message, own: Ownership) -> None:
     bundle.ClearField("broken_abi_trace_page")
     if bundle.HasField("compact_sched"):
         _anonymize_compact(bundle.compact_sched, own)
-    kept = [event for event in bundle.event if _keep(event, own)]
-    if len(kept) < len(bundle.event):
-        del bundle.event[:]
-        bundle.event.extend(kept)
+    keep_only(bundle.event, lambda event: _keep(event, own))
 
 
 def _keep(event: Message, own: Ownership) -> bool:

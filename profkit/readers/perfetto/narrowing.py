@@ -3,7 +3,7 @@
 Only what is listed here is kept, so a data source that a later perfetto adds cannot leak.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from profkit.errors import InputError
@@ -11,8 +11,8 @@ from profkit.profile.profile import Profile
 from profkit.readers.perfetto.anonymous import anonymize
 from profkit.readers.perfetto.interned import InternedStacks
 from profkit.readers.perfetto.ownership import Ownership
-from profkit.readers.perfetto.packets import Packets
-from profkit.readers.perfetto.schema import Message, protos, text
+from profkit.readers.perfetto.packets import COMPRESSED, Packets
+from profkit.readers.perfetto.schema import Message, keep_only, protos, text
 from profkit.tools.secrets import Secrets
 
 _OF_THE_DEVICE = {
@@ -73,7 +73,7 @@ def _packets(file: BinaryIO, packets: Packets) -> Iterator[Message]:
     file.seek(0)
     for batch in packets.batches(file):
         for packet in batch:
-            if packet.WhichOneof("data") in ("compressed_packets", "zstd_compressed_packets"):
+            if packet.WhichOneof("data") in COMPRESSED:
                 yield from (inner for part in packets.unpack(packet) for inner in part)
             else:
                 yield packet
@@ -85,8 +85,8 @@ def _narrow_data(kind: str, data: Message, own: Ownership) -> bool:
         case "ftrace_events":
             anonymize(data, own)
         case "process_tree":
-            _keep(data.processes, lambda process: own.has_process(process.pid, process.ppid))
-            _keep(data.threads, lambda thread: thread.tgid in own.tids)
+            keep_only(data.processes, lambda process: own.has_process(process.pid, process.ppid))
+            keep_only(data.threads, lambda thread: thread.tgid in own.tids)
             for process in data.processes:
                 _drop_arguments(process)
         case "service_event":
@@ -97,7 +97,7 @@ def _narrow_data(kind: str, data: Message, own: Ownership) -> bool:
         case "profile_packet" if data.strings:  # Android 10 keeps all processes' stacks in here.
             return all(dump.pid in own.tids for dump in data.process_dumps)
         case _ if kind in _BY_PROCESS:
-            _keep(getattr(data, _BY_PROCESS[kind]), lambda entry: entry.pid in own.tids)
+            keep_only(getattr(data, _BY_PROCESS[kind]), lambda entry: entry.pid in own.tids)
         case _:
             return kind in _OF_THE_DEVICE
     return True
@@ -107,9 +107,3 @@ def _drop_arguments(process: Message) -> None:
     """The run has the benchmark's. Its children's may hold secrets that it has inherited."""
     if process.cmdline:
         process.cmdline[:] = Secrets().command([text(process.cmdline[0])])
-
-
-def _keep(entries: Message, is_wanted: Callable[[Message], bool]) -> None:
-    kept = list(filter(is_wanted, entries))
-    del entries[:]
-    entries.extend(kept)

@@ -16,6 +16,7 @@ from profkit.readers.perfetto.schema import Message, protos
 MAX_PACKET_BYTES = 256 << 20
 """For one packet, and for what it unpacks to. Perfetto's own limit."""
 
+COMPRESSED = ("compressed_packets", "zstd_compressed_packets")
 _BATCH_BYTES = 1 << 18
 
 # The tracing service writes this packet now and then, so that a reader can find its footing.

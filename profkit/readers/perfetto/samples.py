@@ -20,7 +20,7 @@ from profkit.readers.tracks import Threads
 
 class Samples:
     def __init__(self) -> None:
-        self._callstacks = Callstacks()
+        self.callstacks = Callstacks()
         self._threads = Interner[tuple[int, int]]()
         # By event name and unit: time, clock, stack, thread, weight and core, row after row.
         self._rows: dict[tuple[str, str], array[int]] = defaultdict(lambda: array("q"))
@@ -33,7 +33,7 @@ class Samples:
         elif sample.HasField("tid") or sample.HasField("callstack_iid"):
             self._badly_unwound += sample.unwind_error > protos.Profiling.UNWIND_ERROR_NONE
             name, unit, weight = _timebase(sequence.defaults.perf_sample_defaults.timebase)
-            stack = self._callstacks.stack(sample.callstack_iid, sequence)
+            stack = self.callstacks.stack(sample.callstack_iid, sequence)
             thread = self._threads[sample.pid, sample.tid]
             self._rows[name, unit].extend((time, clock, stack, thread, weight, sample.cpu))
 
@@ -41,18 +41,15 @@ class Samples:
         thread = self._threads[sequence.pid, sequence.tid]
         for iid, delta in zip(samples.callstack_iid, samples.timestamp_delta_us, strict=True):
             sequence.legacy_time_us += delta
-            time, stack = sequence.legacy_time_us * 1000, self._callstacks.stack(iid, sequence)
+            time, stack = sequence.legacy_time_us * 1000, self.callstacks.stack(iid, sequence)
             self._rows["samples", "count"].extend((time, MONOTONIC, stack, thread, 1, -1))
-
-    def add_symbols(self, module: Message) -> None:
-        self._callstacks.add_symbols(module)
 
     def fill(self, profile: Profile, threads: Threads, clocks: Clocks) -> None:
         if len(self._rows) > MAX_EVENTS:
             raise InputError(f"it samples more than the limit of {MAX_EVENTS:,} events.")
         if self._rows:
-            profile.locations = self._callstacks.locations()
-            profile.stacks, stack_of_path = StackTable.from_lists(list(self._callstacks.paths))
+            profile.locations = self.callstacks.locations()
+            profile.stacks, stack_of_path = StackTable.from_lists(list(self.callstacks.paths))
         thread_number = ids(threads.number(pid, tid) for pid, tid in self._threads)
         for (name, unit), rows in self._rows.items():
             time, clock, path, thread, weight, cpu = np.array(rows).reshape(-1, 6).T

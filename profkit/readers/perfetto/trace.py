@@ -9,7 +9,7 @@ from profkit.profile.profile import Profile
 from profkit.readers.perfetto import losses, system
 from profkit.readers.perfetto.clocks import Clocks
 from profkit.readers.perfetto.ftrace import Ftrace
-from profkit.readers.perfetto.packets import Packets
+from profkit.readers.perfetto.packets import COMPRESSED, Packets
 from profkit.readers.perfetto.samples import Samples
 from profkit.readers.perfetto.schema import Message
 from profkit.readers.perfetto.sequence import Sequence
@@ -17,14 +17,9 @@ from profkit.readers.perfetto.track_events import TrackEvents
 from profkit.readers.tracks import Timeline
 
 _STATE_CLEARED, _NEEDS_STATE = 1, 2
-_COMPRESSED = ("compressed_packets", "zstd_compressed_packets")
 
 
-def read(file: BinaryIO) -> Profile:
-    return _Trace().read(file)
-
-
-class _Trace:
+class TraceReader:
     def __init__(self) -> None:
         self._profile = Profile()
         self._packets = Packets()
@@ -71,7 +66,7 @@ class _Trace:
 
             if kind == "track_event":
                 add_track_event(packet.track_event, time, clock, sequence)
-            elif kind in _COMPRESSED and not unpacked:
+            elif kind in COMPRESSED and not unpacked:
                 for inner in self._packets.unpack(packet):
                     self._add(inner, unpacked=True)
             elif kind:
@@ -104,7 +99,7 @@ class _Trace:
             case "streaming_profile_packet":
                 self._samples.add_streamed(data, sequence)
             case "module_symbols":
-                self._samples.add_symbols(data)
+                self._samples.callstacks.add_symbols(data)
             case "track_descriptor":
                 self._track_events.describe(data)
             case "thread_descriptor":
