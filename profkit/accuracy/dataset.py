@@ -37,11 +37,8 @@ class Dataset:
             return Dataset(name, files, read_labels(listing, files))
         if beside and below:
             raise InputError(f"{beside[0]} is in no class's folder. Move it, or write {LABELS}.")
-        return (
-            Dataset(name, files, *_folder_labels(folder, files))
-            if below
-            else Dataset(name, files, [])
-        )
+        labels, classes = _folder_labels(folder, files) if below else ([], None)
+        return Dataset(name, files, labels, classes)
 
     def examples(self) -> Iterator[list[Tensor]]:
         """Each one's inputs, read as they are needed."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +9,6 @@ from profkit.accuracy.tensors import Tensor
 
 _BLOCK = 1 << 18
 _LEAST_PROBABILITY = 1e-12  # A zero on one side would make the divergence infinite.
-
-
-class Outliers(NamedTuple):
-    number: int
-    worst: int  # The flat index of the one that is furthest outside.
 
 
 def error_measures(reference: Tensor, new: Tensor) -> dict[str, float]:
@@ -46,14 +40,15 @@ def root_mean_square(tensor: Tensor) -> float:
     return total
 
 
-def outliers(reference: Tensor, new: Tensor, atol: float, rtol: float) -> Outliers:
+def outliers(reference: Tensor, new: Tensor, atol: float, rtol: float) -> tuple[int, int]:
+    """How many values are outside the tolerance, and the flat index of the furthest."""
     number, worst, furthest = 0, 0, 0.0
     for block, (old, _, error) in enumerate(_blocks(reference, new)):
         excess = error - (atol + rtol * np.abs(old))
         number += int((excess > 0).sum())
         if excess.max() > furthest:
             worst, furthest = block * _BLOCK + int(excess.argmax()), excess.max()
-    return Outliers(number, worst)
+    return number, worst
 
 
 def as_scores(tensor: Tensor) -> Tensor | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from profkit.comparison.statistics import Floats
+from profkit.analysis.series import Floats
 from profkit.profile.columns import Interner, ids
 
 _NODE_NUMBER = re.compile(r" ?[#@:_/]\d+(?![^ @_/])")

@@ -109,7 +109,7 @@ def _app_gap(shell: Profile, app: Profile) -> str:
     gaps = []
     for pair in pair_up(*latencies):
         if pair.base and pair.new and pair.status is Status.COMPARED:
-            before, after = (float(median(side.medians())) for side in (pair.base, pair.new))
+            before, after = pair.base.median, pair.new.median
             change = f" ({after / before - 1:+.1%})" if before else ""
             gaps.append(
                 f" {pair.key.case} takes {quantity(before, 'ns')} in the shell and "

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from profkit.analysis.series import Floats
 from profkit.comparison.pairs import Status
 from profkit.comparison.rules import Key, Threshold
-from profkit.comparison.statistics import Floats
 from profkit.profile.verdict import Verdict
 
 # A device that slows by one threshold over two runs in a row puts them just over half of it apart.

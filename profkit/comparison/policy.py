@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,7 +34,7 @@ class Side:
 
         return Side(name, loaded.analysis, load_check(loaded.runs[0]), loaded.inputs)
 
-    @cached_property
+    @property
     def metrics(self) -> list[Metric]:
         return self.analysis.launch_metrics
 

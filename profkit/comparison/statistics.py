@@ -10,9 +10,8 @@ from functools import cache, lru_cache
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from profkit.analysis.series import Floats
 
 ALPHA = 0.05
 _NORMAL = NormalDist()

@@ -203,17 +203,13 @@ def _delta(cause: Cause, scale: Scale) -> str:
 
 
 def _cause_tables(comparison: Judged, rows: int) -> Iterator[Table]:
-    operators, types, functions = (
-        comparison.operators,
-        comparison.operator_types,
-        comparison.functions,
-    )
+    operators, types = comparison.operators, comparison.operator_types
     if operators.causes:
         estimated = " (estimated from samples)" if operators.source == "samples" else ""
         if len(types.causes) < len(operators.causes):
             yield _causes("Operator types", "type", types, rows, ())
         yield _causes(f"Operators{estimated}", "operator", operators, rows, ("shapes",))
-    if functions.causes:
+    if (functions := comparison.functions).causes:
         yield _causes(
             f"Functions' own {functions.source}", "function", functions, rows, ("binary",)
         )

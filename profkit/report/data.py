@@ -14,7 +14,6 @@ from profkit.analysis.operators import Operator
 from profkit.analysis.spans import span_times
 from profkit.profile.columns import sum_by
 from profkit.profile.conditions import Conditions
-from profkit.profile.disturbance import Disturbance
 from profkit.profile.profile import Launch, Metric, Profile
 from profkit.profile.timeline import Event
 from profkit.report.columns import operator_fields
@@ -95,19 +94,16 @@ def _metric(metric: Metric) -> Json:
 
 
 def _launch(launch: Launch) -> Json:
+    disturbance = launch.disturbance
     return {
         "profiled": launch.profiled,
         "throttled": launch.throttled,
         "before": _conditions(launch.before),
         "after": _conditions(launch.after),
         "memory_source": launch.memory_source,
-        "disturbance": launch.disturbance and _disturbance(launch.disturbance),
+        "disturbance": disturbance and asdict(disturbance) | {"loss": disturbance.loss},
         "metrics": list(map(_metric, launch.metrics)),
     }
-
-
-def _disturbance(disturbance: Disturbance) -> Json:
-    return asdict(disturbance) | {"loss": disturbance.loss}
 
 
 def _conditions(conditions: Conditions) -> Json:
