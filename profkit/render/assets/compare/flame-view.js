@@ -72,8 +72,8 @@ function create() {
   };
 }
 
-function presence({ tree: { total }, node }) {
-  return !total.base[node] ? "added" : !total.new[node] ? "removed" : "";
+function presence({ tree, node }) {
+  return !tree.base.total[node] ? "added" : !tree.new.total[node] ? "removed" : "";
 }
 
 function look(box) {
@@ -99,7 +99,7 @@ function shade(strength) {
 
 function describe(box, { amount, delta }) {
   const { tree, node, key } = box;
-  const [base, next] = [tree.total.base[node], tree.total.new[node]];
+  const [base, next] = [tree.base.total[node], tree.new.total[node]];
   const relative = presence(box) || signed(next / base - 1, percent);
   return {
     title: node ? names[key] : "all",
@@ -108,7 +108,7 @@ function describe(box, { amount, delta }) {
       ["Change", `${delta(next - base)} (${relative})`],
       ["Base", amount(base)],
       ["New", amount(next)],
-      ["Change in itself", delta(tree.self.new[node] - tree.self.base[node])],
+      ["Change in itself", delta(tree.new.self[node] - tree.base.self[node])],
     ],
   };
 }

@@ -1,10 +1,10 @@
+import { functionOf } from "../lib/call-tree.js";
 import { button, download, fill, h, segments, swatch, toggle } from "../lib/dom.js";
 import { FlameGraph } from "../lib/flame-graph.js";
 import { decodeKeys, encodeKeys } from "../lib/flame-layout.js";
 import { searchBox, searchPattern } from "../lib/search.js";
 import { derived, state } from "../lib/state.js";
 import { InvertedBox } from "./boxes.js";
-import { functionOf } from "./call-tree.js";
 import { FUNCTION_HELP, functionKeys, inspect } from "./function-actions.js";
 import { fullName, profile, shortName } from "./profile.js";
 import { boxName, describe, hasInlinedCalls, legend, look, topDownRoot } from "./sample-flame.js";

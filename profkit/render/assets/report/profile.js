@@ -1,9 +1,9 @@
 // The page's data, and the names and colours of the things in it.
 
+import { CallTree, functionOf } from "../lib/call-tree.js";
 import { fileName } from "../lib/format.js";
 import { pageData } from "../lib/packed.js";
 import { hue } from "../lib/theme.js";
-import { CallTree, functionOf } from "./call-tree.js";
 
 export const profile = await pageData();
 const { functions, libraries, threads, tree, events, breakdown } = profile;

@@ -1,12 +1,12 @@
 // The flame graph of the selected samples, as several views show it.
 
+import { functionOf, isInlined } from "../lib/call-tree.js";
 import { h, swatch } from "../lib/dom.js";
 import { FlameGraph } from "../lib/flame-graph.js";
 import { encodeKeys } from "../lib/flame-layout.js";
 import { derived, state } from "../lib/state.js";
 import { color } from "../lib/theme.js";
 import { TopDownBox } from "./boxes.js";
-import { functionOf, isInlined } from "./call-tree.js";
 import {
   fullName,
   librariesByArea,

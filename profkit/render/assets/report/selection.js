@@ -1,8 +1,8 @@
 // The samples that the URL selects, and what is worked out from them.
 
+import { CallTree, functionOf, isInlined } from "../lib/call-tree.js";
 import { percent, quantity, withUnit } from "../lib/format.js";
 import { derived, state } from "../lib/state.js";
-import { CallTree, functionOf, isInlined } from "./call-tree.js";
 import { libraryOf, operatorsById, profile } from "./profile.js";
 
 export const ROW_FILTERS = ["event", "scope", "thread", "op", "range"];

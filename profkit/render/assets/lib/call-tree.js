@@ -1,5 +1,5 @@
 // A weighted call tree. Node 0 is the root, and a parent comes before its children.
-// A frame is twice a function's number, plus one if the call is inlined.
+// In a report, a frame is twice a function's number, plus one if the call is inlined.
 
 export const functionOf = (frame) => frame >> 1;
 export const isInlined = (frame) => Boolean(frame & 1);
