@@ -1,8 +1,7 @@
 // The differential flame graph: red frames grew, blue ones shrank.
 
-import { button, download, fill, h, segments } from "../lib/dom.js";
+import { fill, h, segments } from "../lib/dom.js";
 import { FlameGraph } from "../lib/flame-graph.js";
-import { decodeKeys, encodeKeys } from "../lib/flame-layout.js";
 import { percent } from "../lib/format.js";
 import { searchBox, searchPattern } from "../lib/search.js";
 import { derived, state } from "../lib/state.js";
@@ -30,22 +29,21 @@ export const flameView = {
   ],
 };
 
-const zoom = (keys) => state.set({ zoom: encodeKeys(keys) });
+const onZoom = (zoom) => state.set({ zoom });
 const chosenWidth = () => WIDTHS.find(([key]) => key === state.get("width"))?.[0] ?? "both";
 
 function create() {
   const tree = new PairedTree(comparison.tree);
   const scale = scaleOf("functions");
   const root = derived(["width"], () => new PairedBox(tree, chosenWidth()));
-  const graph = new FlameGraph({ look, describe: (box) => describe(box, scale), onZoom: zoom });
+  const graph = new FlameGraph({ look, describe: (box) => describe(box, scale), onZoom });
   const [switches, legend] = [h(".group"), h(".legend")];
-  const save = () => download("difference.svg", "image/svg+xml", graph.picture(document.title));
   const toolbar = h(
     ".toolbar",
     switches,
     searchBox("Search functions (regex)"),
     h("span.muted.grow", `${scale.source}, ${scale.words}`),
-    button("Save SVG", save),
+    graph.saveButton("difference.svg"),
   );
 
   function update() {
@@ -61,15 +59,11 @@ function create() {
       h("span", "+ only in new"),
       h("span", h("i", "− only in base")),
     );
-    graph.show(root(), decodeKeys(state.get("zoom")));
+    graph.show(root(), state.get("zoom"));
   }
 
-  const enter = () => graph.canvas.focus();
-  return {
-    element: h("section.card.full", toolbar, graph.element, legend),
-    update,
-    keys: { Escape: () => zoom([]), ArrowDown: enter, ArrowRight: enter },
-  };
+  const element = h("section.card.full", toolbar, graph.element, legend);
+  return { element, update, keys: graph.keys };
 }
 
 function presence({ tree, node }) {

@@ -2,8 +2,8 @@
 // nothing of what they stand for.
 
 import { LABEL_WIDTH, drawLabel, font, labelFor, prepare } from "./canvas.js";
-import { h } from "./dom.js";
-import { follow, keysTo, layOut } from "./flame-layout.js";
+import { button, download, h } from "./dom.js";
+import { follow, layOut, pathTo, zoomOf } from "./flame-layout.js";
 import { flamePicture } from "./flame-picture.js";
 import { color } from "./theme.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
@@ -30,7 +30,7 @@ export class FlameGraph {
 
   /**
    * look(box) gives {label, fill, opacity, italic}, and describe(box) a tooltip.
-   * onZoom(keys) asks the owner to `show` another zoom; onCursor(box) tells of the chosen box.
+   * onZoom(zoom) asks the owner to `show` another zoom; onCursor(box) tells of the chosen box.
    */
   constructor({ look, describe, onZoom, onCursor }) {
     Object.assign(this, { look, describe, onZoom, onCursor });
@@ -55,9 +55,9 @@ export class FlameGraph {
     return this.#cursor?.box ?? this.path.at(-1);
   }
 
-  show(root, keys = []) {
+  show(root, zoom = "") {
     const before = this.path.at(-1);
-    this.path = follow(root, keys);
+    this.path = follow(root, zoom);
     const moved = this.path.at(-1) !== before;
     if (moved) [this.#stale, this.#cursor] = [true, null];
     this.#layOut();
@@ -72,8 +72,18 @@ export class FlameGraph {
     this.#reveal(deepest, 2);
   }
 
+  /** The keys that a view of this graph answers while the keyboard is elsewhere. */
+  get keys() {
+    const enter = () => this.canvas.focus();
+    return { Escape: () => this.onZoom(""), ArrowDown: enter, ArrowRight: enter };
+  }
+
+  saveButton(fileName) {
+    return button("Save SVG", () => download(fileName, "image/svg+xml", this.#picture()));
+  }
+
   /** The graph as it is zoomed and coloured now, as an SVG document. */
-  picture(title) {
+  #picture() {
     const context = this.canvas.getContext("2d");
     const shapes = this.#rows.flat().map(({ box, x, width, depth }) => {
       const look = this.look(box);
@@ -89,7 +99,7 @@ export class FlameGraph {
         height: ROW - 1,
       };
     });
-    return flamePicture(title, shapes, this.element.clientWidth, this.#rows.length * ROW);
+    return flamePicture(document.title, shapes, this.element.clientWidth, this.#rows.length * ROW);
   }
 
   #layOut() {
@@ -175,7 +185,7 @@ export class FlameGraph {
   }
 
   #zoomTo(cell) {
-    if (cell) this.onZoom(keysTo(cell));
+    if (cell) this.onZoom(zoomOf(pathTo(cell)));
   }
 
   #choose(event) {

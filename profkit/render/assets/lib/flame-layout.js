@@ -5,11 +5,11 @@
 
 const MIN_WIDTH = 0.6;
 
-/** The boxes from the root along a list of keys, for as far as they exist. */
-export function follow(root, keys) {
+/** The boxes from the root along a zoom, for as far as they exist. */
+export function follow(root, zoom) {
   const path = [root];
-  for (const key of keys) {
-    const next = path.at(-1).children.find((child) => child.key === key);
+  for (const key of zoom.split(".")) {
+    const next = path.at(-1).children.find((child) => child.key === parseInt(key, 36));
     if (!next) break;
     path.push(next);
   }
@@ -37,11 +37,13 @@ export function layOut(path, width) {
   }
 }
 
-export function keysTo(cell) {
-  const keys = [];
-  for (; cell.above; cell = cell.above) keys.push(cell.box.key);
-  return keys.reverse();
+export function pathTo(cell) {
+  const path = [];
+  for (; cell; cell = cell.above) path.push(cell.box);
+  return path.reverse();
 }
 
-export const encodeKeys = (keys) => keys.map((key) => key.toString(36)).join(".");
-export const decodeKeys = (text) => (text ? text.split(".").map((key) => parseInt(key, 36)) : []);
+/** A path from the root as text for the URL. */
+export function zoomOf([, ...boxes]) {
+  return boxes.map(({ key }) => key.toString(36)).join(".");
+}

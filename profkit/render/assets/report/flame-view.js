@@ -1,7 +1,7 @@
 import { functionOf } from "../lib/call-tree.js";
-import { button, download, fill, h, segments, swatch, toggle } from "../lib/dom.js";
+import { button, fill, h, segments, swatch, toggle } from "../lib/dom.js";
 import { FlameGraph } from "../lib/flame-graph.js";
-import { decodeKeys, encodeKeys } from "../lib/flame-layout.js";
+import { zoomOf } from "../lib/flame-layout.js";
 import { searchBox, searchPattern } from "../lib/search.js";
 import { derived, state } from "../lib/state.js";
 import { InvertedBox } from "./boxes.js";
@@ -45,7 +45,7 @@ const matchedWeight = derived(["q", ...FILTERS], () => {
   return shapedTree().weightUnder((frame) => matches(functionOf(frame)));
 });
 
-const zoom = (keys) => state.set({ zoom: encodeKeys(keys) });
+const onZoom = (zoom) => state.set({ zoom });
 const setInverted = (invert) => state.set({ invert, zoom: "" });
 const setFolded = (folded) => state.set({ inline: folded ? "fold" : "", zoom: "" });
 
@@ -56,16 +56,15 @@ function create() {
   const graph = new FlameGraph({
     look: (box) => look(box, matches),
     describe,
-    onZoom: zoom,
+    onZoom,
     onCursor,
   });
-  const save = () => download("flame-graph.svg", "image/svg+xml", graph.picture(document.title));
   const toolbar = h(
     ".toolbar",
     switches,
     searchBox("Search functions (regex)"),
     matched,
-    button("Save SVG", save),
+    graph.saveButton("flame-graph.svg"),
   );
   const chosen = () => (graph.cursor.key === undefined ? undefined : functionOf(graph.cursor.key));
 
@@ -96,18 +95,15 @@ function create() {
 
   function update() {
     updateControls();
-    graph.show(state.get("invert") ? invertedRoot() : topDownRoot(), decodeKeys(state.get("zoom")));
+    graph.show(state.get("invert") ? invertedRoot() : topDownRoot(), state.get("zoom"));
     fill(crumbs, breadcrumbs(graph.path));
   }
 
-  const enter = () => graph.canvas.focus();
   const keys = {
     ...functionKeys(chosen),
     i: () => setInverted(state.get("invert") ? "" : "1"),
     n: () => setFolded(state.get("inline") !== "fold"),
-    Escape: () => zoom([]),
-    ArrowDown: enter,
-    ArrowRight: enter,
+    ...graph.keys,
   };
   return {
     element: h("section.card.full", toolbar, crumbs, graph.element, colors, inspector),
@@ -117,8 +113,8 @@ function create() {
 }
 
 function breadcrumbs(path) {
-  const keys = path.slice(1).map(({ key }) => key);
-  const crumb = (depth) => button(boxName(path[depth]), () => zoom(keys.slice(0, depth)));
+  const crumb = (depth) =>
+    button(boxName(path[depth]), () => onZoom(zoomOf(path.slice(0, depth + 1))));
   const first = Math.max(1, path.length - CRUMBS);
   const last = [...path.keys()].slice(first).map((depth) => [h("span", "›"), crumb(depth)]);
   return [crumb(0), first > 1 && h("span", `› ${first - 1} more`), last];

@@ -3,7 +3,6 @@
 import { functionOf, isInlined } from "../lib/call-tree.js";
 import { h, swatch } from "../lib/dom.js";
 import { FlameGraph } from "../lib/flame-graph.js";
-import { encodeKeys } from "../lib/flame-layout.js";
 import { derived, state } from "../lib/state.js";
 import { color } from "../lib/theme.js";
 import { TopDownBox } from "./boxes.js";
@@ -50,7 +49,7 @@ export function describe(box) {
 
 /** A graph for a card. A click carries on in the flame graph view. */
 export function previewFlame() {
-  const onZoom = (keys) => state.set({ view: "flame", invert: "", zoom: encodeKeys(keys) });
+  const onZoom = (zoom) => state.set({ view: "flame", invert: "", zoom });
   const graph = new FlameGraph({ look, describe, onZoom });
   function update() {
     graph.show(topDownRoot());
