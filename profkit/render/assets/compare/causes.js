@@ -16,10 +16,9 @@ const GROUPINGS = [
   ["type", "By type"],
 ];
 
-export const operatorsView = {
+export const operatorsView = comparison.operators.length && {
   id: "operators",
   title: "Operators",
-  available: comparison.operators.length > 0,
   create() {
     const rows = () => matching(comparison[state.get("by") ? "operator_types" : "operators"]);
     const [chart, table] = [pairedChart(rows, CHARTED), new Table("Operators")];
@@ -45,10 +44,9 @@ export const operatorsView = {
   },
 };
 
-export const functionsView = {
+export const functionsView = comparison.functions.length && {
   id: "functions",
   title: "Functions",
-  available: comparison.functions.length > 0,
   create() {
     const scale = scaleOf("functions");
     const table = new Table("Functions", (row) =>

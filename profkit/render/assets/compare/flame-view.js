@@ -18,10 +18,9 @@ const WIDTHS = [
 ];
 const { names, shortNames, binaries } = comparison.tree ?? {};
 
-export const flameView = {
+export const flameView = comparison.functions.length && {
   id: "flame",
   title: "Flame graph",
-  available: comparison.functions.length > 0,
   create,
   help: [
     ["← ↑ ↓ →", "Move between frames"],

@@ -1,4 +1,4 @@
-// The comparison page. A view with no data gets no tab.
+// The comparison page.
 
 import { startPage } from "../lib/shell.js";
 import { functionsView, operatorsView } from "./causes.js";
@@ -9,5 +9,5 @@ import { verdictView } from "./verdict-view.js";
 startPage({
   title: comparison.title,
   subtitle: comparison.word,
-  views: [verdictView, flameView, operatorsView, functionsView].filter((view) => view.available),
+  views: [verdictView, flameView, operatorsView, functionsView],
 });

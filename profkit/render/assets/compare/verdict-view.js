@@ -7,7 +7,7 @@ import { pairedChart } from "./causes.js";
 import { comparison } from "./comparison.js";
 import { distributions } from "./distributions.js";
 
-export const verdictView = { id: "verdict", title: "Verdict", available: true, create };
+export const verdictView = { id: "verdict", title: "Verdict", create };
 
 function create() {
   const charts = [

@@ -18,6 +18,6 @@ const counts = [
 startPage({
   title,
   subtitle: counts.filter(Boolean).join(" · "),
-  views: [historyView, stepsView, tradeOffView, problemsView].filter(Boolean),
+  views: [historyView, stepsView, tradeOffView, problemsView],
   toolbar: filterBar,
 });

@@ -9,9 +9,10 @@ import { hideTooltip } from "./tooltip.js";
  * A view is {id, title, create(), help}; `help` lists [keys, meaning]. `create` runs when the view
  * is first shown and gives {element, update(), keys}, where `keys` maps a key to its action.
  * `toolbar(view)` gives what stands between the tabs and the view; the same result as last time
- * leaves it untouched.
+ * leaves it untouched. A view with no data is falsy, and gets no tab.
  */
 export function startPage({ title, subtitle, views, toolbar }) {
+  views = views.filter(Boolean);
   const created = new Map();
   const current = () => views.find(({ id }) => id === state.get("view")) ?? views[0];
   const open = (view) => state.set({ view: view.id });

@@ -16,10 +16,9 @@ const DIRECTIONS = [
   ["1", "Inverted"],
 ];
 
-export const flameView = {
+export const flameView = profile.events.length && {
   id: "flame",
   title: "Flame graph",
-  available: profile.events.length > 0,
   create,
   help: [
     ["← ↑ ↓ →", "Move between frames; a right click also chooses one"],

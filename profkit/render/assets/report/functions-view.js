@@ -8,10 +8,9 @@ import { functionColumn, libraryColumn, weightColumns } from "./function-columns
 import { profile } from "./profile.js";
 import { functionTimes, selection, shapedTree } from "./selection.js";
 
-export const functionsView = {
+export const functionsView = profile.events.length && {
   id: "functions",
   title: "Functions",
-  available: profile.events.length > 0,
   create,
 };
 

@@ -1,4 +1,4 @@
-// The report page. Each view is a module; one with no data gets no tab.
+// The report page. Each view is a module.
 
 import { startPage } from "../lib/shell.js";
 import { filterBar } from "./filter-bar.js";
@@ -16,8 +16,6 @@ startPage({
     .slice(1, 3)
     .map(([, value]) => value)
     .join(" · "),
-  views: [overview, flameView, operatorsView, functionsView, sourceView, timelineView].filter(
-    (view) => view.available,
-  ),
+  views: [overview, flameView, operatorsView, functionsView, sourceView, timelineView],
   toolbar: filterBar,
 });

@@ -15,10 +15,9 @@ const { breakdown } = profile;
 const BARS = 12;
 const HOT_FUNCTIONS = 12;
 
-export const operatorsView = {
+export const operatorsView = breakdown.node.length && {
   id: "operators",
   title: "Operators",
-  available: breakdown.node.length > 0,
   create,
 };
 

@@ -17,15 +17,13 @@ const TOP = 8;
 const { accuracy } = profile;
 const sampled = profile.events.length > 0;
 
-export const overview = { id: "overview", title: "Overview", available: true, create };
+export const overview = { id: "overview", title: "Overview", create };
 
 const opener = (label, view) => button(label, () => state.set({ view }));
 
 function create() {
   const [figures, cases, latency] = [headline(), caseTable(), latencyCharts()];
-  const tops = [operatorsView.available && topOperators(), sampled && topFunctions()].filter(
-    Boolean,
-  );
+  const tops = [operatorsView && topOperators(), sampled && topFunctions()].filter(Boolean);
   const flame = sampled && flamePreview();
   const parts = [figures, cases, latency, ...tops, flame].filter(Boolean);
   const element = h(

@@ -9,10 +9,9 @@ import { ROW_FILTERS, currentEvent, rowFilter, selection, sum, sumBy } from "./s
 
 const { listings } = profile;
 
-export const sourceView = {
+export const sourceView = listings.length && profile.events.length && {
   id: "source",
   title: "Source",
-  available: listings.length > 0 && profile.events.length > 0,
   create,
   help: [["j k", "The next hottest line or instruction, and back"]],
 };

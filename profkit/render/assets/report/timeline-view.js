@@ -11,10 +11,9 @@ import {
 import { TrackCanvas } from "./track-canvas.js";
 import { makeTracks } from "./tracks.js";
 
-export const timelineView = {
+export const timelineView = profile.duration && {
   id: "timeline",
   title: "Timeline",
-  available: profile.duration > 0,
   create,
   help: [
     ["w s", "Zoom in and out; also Ctrl and the wheel"],
