@@ -1,6 +1,6 @@
 // The first view: the verdict, the doubts about it, and the figures behind it.
 
-import { card, h } from "../lib/dom.js";
+import { factsCard, h } from "../lib/dom.js";
 import { tableCard, verdictCards } from "../lib/verdicts.js";
 import { warningsCard } from "../lib/warnings.js";
 import { pairedChart } from "./causes.js";
@@ -29,6 +29,5 @@ function create() {
 }
 
 function about([name, facts], side) {
-  const list = facts.map(([key, value]) => [h("dt", key), h("dd", value)]);
-  return card(`${side ? "New" : "Base"}: ${name}`, null, h("dl.facts", list));
+  return factsCard(`${side ? "New" : "Base"}: ${name}`, facts);
 }

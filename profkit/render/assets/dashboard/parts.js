@@ -2,7 +2,7 @@
 
 import { axisTitle } from "../lib/chart.js";
 import { h, menu } from "../lib/dom.js";
-import { scaleFor, withUnit } from "../lib/format.js";
+import { scaleFor, signedPercent, withUnit } from "../lib/format.js";
 import { state } from "../lib/state.js";
 import { changeOf, choices, isWorse, labelOf, metricUnder, metrics } from "./series.js";
 
@@ -17,26 +17,15 @@ export function amount(value, { unit }) {
   return bare ? String(Number(value.toPrecision(4))) : withUnit(value, unit);
 }
 
-export function signed(fraction) {
-  if (!Number.isFinite(fraction)) return "from 0";
-  return `${fraction < 0 ? "−" : "+"}${Math.abs(fraction * 100).toFixed(1)}%`;
-}
-
 export const stepInk = (step, metric) => (isWorse(step, metric) ? "--error" : "--accent");
-export const stepText = (step) => signed(changeOf(step)) + (step.confirmed ? "" : "?");
+export const stepText = (step) => signedPercent(changeOf(step)) + (step.confirmed ? "" : "?");
 export const stepMark = (step, metric) =>
   h("span", { style: `color: var(${stepInk(step, metric)})` }, stepText(step));
 
 export function reportLink(run, label = shortName(run)) {
   // In a row that can be chosen, the link is not also a choice.
   const alone = (event) => event.stopPropagation();
-  const attributes = {
-    href: run.link,
-    style: "color: var(--accent)",
-    onclick: alone,
-    onkeydown: alone,
-  };
-  return run.link ? h("a", attributes, label) : label;
+  return run.link ? h("a", { href: run.link, onclick: alone, onkeydown: alone }, label) : label;
 }
 
 export const openReport = (run) => run?.link && location.assign(run.link);

@@ -9,9 +9,8 @@ import { derived, state } from "../lib/state.js";
 
 export const { title, dimensions, metrics, runs, series, damaged } = await pageData();
 
-export const UNKNOWN = "unknown";
 export const labelOf = (one, name) =>
-  Object.hasOwn(one.labels, name) ? one.labels[name] : UNKNOWN;
+  Object.hasOwn(one.labels, name) ? one.labels[name] : "unknown";
 
 // Links name things, and do not number them, so that they hold for tomorrow's page too.
 for (const one of series) one.id = `${one.name} @ ${labelOf(one, "device")}`;

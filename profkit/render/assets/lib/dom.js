@@ -53,6 +53,10 @@ export function card(title, tools, ...content) {
   return h("section.card", h("header", h("h2", title), tools), content);
 }
 
+/** `facts` are [name, value]. */
+export const definitions = (facts) => facts.map(([name, value]) => [h("dt", name), h("dd", value)]);
+export const factsCard = (title, facts) => card(title, null, h("dl.facts", definitions(facts)));
+
 export function swatch(color) {
   return h("span.swatch", { style: `background: var(${color})` });
 }

@@ -44,6 +44,11 @@ export function percent(share) {
   return share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
 }
 
+export function signedPercent(share) {
+  if (!Number.isFinite(share)) return "from 0";
+  return `${share < 0 ? "−" : "+"}${Math.abs(share * 100).toFixed(1)}%`;
+}
+
 /** Keeps the end too, since that is where a node's number is. */
 export function clipped(text, length) {
   return text.length > length ? `${text.slice(0, length - 6)}…${text.slice(-5)}` : text;

@@ -1,4 +1,4 @@
-// Unpacks what `report/html/packing.py` put in the page.
+// Unpacks what `render/packing.py` put in the page.
 
 const ARRAYS = {
   uint8: Uint8Array,

@@ -1,6 +1,6 @@
 // The frame of a page: its header, tabs, keys and help.
 
-import { button, fill, h } from "./dom.js";
+import { button, definitions, fill, h } from "./dom.js";
 import { state } from "./state.js";
 import { onThemeChange, toggleTheme } from "./theme.js";
 import { hideTooltip } from "./tooltip.js";
@@ -97,10 +97,7 @@ function helpDialog(views) {
     ),
     sections.map(({ title, help }) => [
       h("h3", title),
-      h(
-        "dl",
-        help.map(([key, meaning]) => [h("dt", keys(key)), h("dd", meaning)]),
-      ),
+      h("dl", definitions(help.map(([key, meaning]) => [keys(key), meaning]))),
     ]),
   );
   return dialog;

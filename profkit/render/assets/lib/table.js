@@ -24,9 +24,7 @@ export class Table {
     this.name = name;
     this.onPick = onPick;
     this.element = h(".table");
-    this.copyButton = button("Copy CSV", () => this.#copy(), {
-      "aria-label": `Copy ${name} as CSV`,
-    });
+    this.copyButton = csvButton(name, () => this.#csvRows());
   }
 
   /** Rows show in the given order until a title is clicked. The `footer` rows stay last. */
@@ -132,13 +130,13 @@ export class Table {
     return h("tr.pickable", attributes, cells);
   }
 
-  async #copy() {
+  #csvRows() {
     const { columns, footer } = this.#content;
     const titles = columns.map(({ title, unit }) => (unit ? `${title} (${unit})` : title));
     const rows = [...this.#sorted(), ...footer].map((row) =>
       columns.map((column) => column.value(row)),
     );
-    await copyText(csv([titles, ...rows]), this.copyButton);
+    return [titles, ...rows];
   }
 }
 
@@ -158,7 +156,13 @@ function cell(column, row) {
   );
 }
 
-export const csv = (rows) => rows.map((row) => `${row.map(csvField).join(",")}\n`).join("");
+/** Copies `rows()`, of which the first holds the titles. */
+export function csvButton(name, rows) {
+  const copy = (event) => copyText(csv(rows()), event.currentTarget);
+  return button("Copy CSV", copy, { "aria-label": `Copy ${name} as CSV` });
+}
+
+const csv = (rows) => rows.map((row) => `${row.map(csvField).join(",")}\n`).join("");
 
 function csvField(value) {
   if (typeof value !== "string") return Number.isFinite(value) ? String(value) : "";
@@ -168,7 +172,7 @@ function csvField(value) {
 }
 
 /** Says on the `control` that was pressed how it went. */
-export async function copyText(text, control) {
+async function copyText(text, control) {
   try {
     await navigator.clipboard.writeText(text);
     control.textContent = "Copied";

@@ -5,7 +5,7 @@ const root = document.documentElement;
 const colors = new Map();
 const listeners = [];
 
-export const HUES = 10;
+const HUES = 10;
 const hues = Array.from({ length: HUES }, (_, number) => `--hue-${number}`);
 export const hue = (number) => hues[number % HUES];
 

@@ -1,6 +1,6 @@
 // The page's one tooltip.
 
-import { fill, h } from "./dom.js";
+import { definitions, fill, h } from "./dom.js";
 import { clipped } from "./format.js";
 
 const GAP = 14;
@@ -12,10 +12,7 @@ export function showTooltip({ title, subtitle, facts = [] }, x, y) {
     element,
     h("strong", clipped(title, 400)),
     subtitle && h(".muted", subtitle),
-    h(
-      "dl",
-      facts.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]),
-    ),
+    h("dl", definitions(facts.filter(Boolean))),
   );
   if (!element.isConnected) document.body.append(element);
   element.hidden = false;

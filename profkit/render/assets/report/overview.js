@@ -1,4 +1,4 @@
-import { button, card, fill, h } from "../lib/dom.js";
+import { button, card, factsCard, fill, h } from "../lib/dom.js";
 import { count, duration, plural, withUnit } from "../lib/format.js";
 import { state } from "../lib/state.js";
 import { Table } from "../lib/table.js";
@@ -72,17 +72,7 @@ function about() {
   const facts = [...profile.about];
   const thinned = Object.values(profile.thinned).flat();
   if (thinned.length) facts.push(["Thinned", `${thinned.join(" ")} Totals are exact.`]);
-  return (
-    facts.length &&
-    card(
-      "This run",
-      null,
-      h(
-        "dl.facts",
-        facts.map(([name, value]) => [h("dt", name), h("dd", value)]),
-      ),
-    )
-  );
+  return facts.length && factsCard("This run", facts);
 }
 
 function topOperators() {

@@ -1,9 +1,9 @@
 // The source and assembly of the hot functions, with the weight of each line and instruction.
 
-import { button, card, fill, h, menu } from "../lib/dom.js";
+import { card, fill, h, menu } from "../lib/dom.js";
 import { clipped, fileName, percent } from "../lib/format.js";
 import { derived, state } from "../lib/state.js";
-import { copyText, csv } from "../lib/table.js";
+import { csvButton } from "../lib/table.js";
 import { fullName, libraryName, libraryOf, profile, shortName } from "./profile.js";
 import { ROW_FILTERS, currentEvent, rowFilter, selection, sum, sumBy } from "./selection.js";
 
@@ -131,9 +131,7 @@ class CodePane {
   #elements = new Map();
 
   constructor(title, remark) {
-    const copy = button("Copy CSV", () => copyText(this.#csv(), copy), {
-      "aria-label": `Copy ${title} as CSV`,
-    });
+    const copy = csvButton(title, () => this.#csvRows());
     this.body = h(".code", { tabindex: 0, "aria-label": title });
     this.element = card([title, remark && h("span.remark", remark)], copy, this.body);
   }
@@ -180,13 +178,13 @@ class CodePane {
       this.body.scrollTop = this.#elements.get(heaviest).offsetTop - this.body.clientHeight / 2;
   }
 
-  #csv() {
+  #csvRows() {
     const { scaled, unit } = selection();
     const rows = this.rows.map(({ file, label, weight, text }) => [
       file ? `${file}:${label}` : `0x${label}`,
       scaled(weight),
       text,
     ]);
-    return csv([["Place", `Weight (${unit})`, "Code"], ...rows]);
+    return [["Place", `Weight (${unit})`, "Code"], ...rows];
   }
 }

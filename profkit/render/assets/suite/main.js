@@ -1,7 +1,7 @@
 // A suite's index: what became of each case, worst first, with links to its pages.
 
-import { card, fill, h, menu } from "../lib/dom.js";
-import { count, duration, percent, plural, quantity } from "../lib/format.js";
+import { card, factsCard, fill, h, menu } from "../lib/dom.js";
+import { count, duration, percent, plural, quantity, signedPercent } from "../lib/format.js";
 import { pageData } from "../lib/packed.js";
 import { startPage } from "../lib/shell.js";
 import { state } from "../lib/state.js";
@@ -21,10 +21,8 @@ const INKS = new Map([
 ]);
 const inked = (word, text = word) =>
   h("strong", { style: `color: var(${INKS.get(word) ?? "--text"})` }, text);
-const link = (href, text, title) =>
-  href && h("a", { href, title, style: "color: var(--accent)" }, text);
+const link = (href, text, title) => href && h("a", { href, title }, text);
 const bytes = (value) => quantity(value, "bytes");
-const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(share * 100).toFixed(1)}%`;
 
 const FACETS = [
   { title: "Model", value: (each) => each.labels.model },
@@ -41,7 +39,7 @@ const FACETS = [
 const columns = [
   ...FACETS,
   { title: "Latency", unit: "ns", optional: true, value: (each) => each.latency, format: duration },
-  { title: "Change", optional: true, value: (each) => each.change, format: signed },
+  { title: "Change", optional: true, value: (each) => each.change, format: signedPercent },
   {
     title: "Accuracy",
     optional: true,
@@ -116,8 +114,6 @@ function problems() {
 function create() {
   const table = new Table("Cases");
   const controls = h(".group");
-  const facts = Object.entries(about).map(([key, value]) => [h("dt", key), h("dd", value)]);
-
   function update() {
     const menus = FACETS.filter((facet) => choices(facet).length > 1).map((facet) => {
       const key = keyOf(facet);
@@ -134,7 +130,7 @@ function create() {
     totals(),
     problems(),
     card(plural(cases.length, "case"), controls, table.element),
-    card("About", null, h("dl.facts", facts)),
+    factsCard("About", Object.entries(about)),
   );
   return { element, update };
 }

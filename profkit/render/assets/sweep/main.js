@@ -90,7 +90,7 @@ const columns = [
     cell: (point) => (point.error ? h("span.error", point.error) : point.slowest),
   },
   { title: "Note", optional: true, value: (point) => point.note, cell: (point) => point.note && h("span.badge", point.note) },
-  { title: "Run", value: (point) => point.run, cell: (point) => h("a", { href: reportOf(point), style: "color: var(--accent)" }, "report") },
+  { title: "Run", value: (point) => point.run, cell: (point) => h("a", { href: reportOf(point) }, "report") },
 ];
 
 function create() {
