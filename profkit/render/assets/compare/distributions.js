@@ -1,6 +1,6 @@
 // The values behind one metric's verdict: how they spread, and how they drift.
 
-import { Chart, axisTitle } from "../lib/chart.js";
+import { Chart, MOST_MARKERS, axisTitle, sequence } from "../lib/chart.js";
 import { card, fill, h, menu } from "../lib/dom.js";
 import { scaleFor } from "../lib/format.js";
 import { state } from "../lib/state.js";
@@ -8,7 +8,6 @@ import { color } from "../lib/theme.js";
 import { SIDES, comparison, sideLegend } from "./comparison.js";
 
 const HEIGHT = 190;
-const MOST_MARKERS = 300;
 
 export function distributions() {
   const all = comparison.distributions;
@@ -69,13 +68,5 @@ function box({ name, ink, values }) {
 }
 
 function series({ name, ink, values }, stride) {
-  return {
-    name,
-    x: values.map((_, number) => number * stride + 1),
-    y: values,
-    mode: values.length > MOST_MARKERS ? "lines" : "lines+markers",
-    line: { color: ink, width: 1 },
-    marker: { size: 4 },
-    hovertemplate: `${name} #%{x}: %{y:.4~r}<extra></extra>`,
-  };
+  return { name, ...sequence(values, stride, ink, `${name} #%{x}: %{y:.4~r}<extra></extra>`) };
 }

@@ -1,13 +1,12 @@
 // One history, run by run: as a chart with its steps, and as a sparkline.
 
-import { plain } from "../lib/chart.js";
+import { MOST_MARKERS, plain } from "../lib/chart.js";
 import { h } from "../lib/dom.js";
 import { color } from "../lib/theme.js";
 import { amount, axisFor, minute, shortName, stepInk, stepText } from "./parts.js";
 import { runs } from "./series.js";
 
 const TICKS = 8;
-const MOST_MARKERS = 300; // Beyond that they would only hide the line.
 const MOST_LABELS = 14;
 
 function describe(run, ...lines) {

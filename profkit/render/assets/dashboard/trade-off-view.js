@@ -47,7 +47,10 @@ function describe({ series, x, y }, across, up) {
 }
 
 /** A logarithmic axis cannot show zero, so it is refused where it would drop a point. */
-function scaleOf(key, values) {
+function scaleOf(name, metric, points) {
+  const [key, values] = [`${name}scale`, points.map((point) => point[name])];
+  const better = `, ${metric.higher ? "higher" : "lower"} is better`;
+  const [divisor, titled] = axisFor(metric, values, better);
   const [low, high] = [Math.min, Math.max].map((pick) =>
     values.reduce((a, b) => pick(a, b), values[0]),
   );
@@ -61,25 +64,14 @@ function scaleOf(key, values) {
       }
     : { type: "linear" };
   const control =
-    low > 0 && toggle(`Log ${key[0]}`, log, (on) => state.set({ [key]: on ? "log" : "linear" }));
-  return { axis, control };
+    low > 0 && toggle(`Log ${name}`, log, (on) => state.set({ [key]: on ? "log" : "linear" }));
+  return { divisor, axis: { ...titled, ...axis }, control };
 }
 
 function draw(chart, points, front, [across, up], [xScale, yScale]) {
-  const better = (metric) => `, ${metric.higher ? "higher" : "lower"} is better`;
-  const [xDivisor, xaxis] = axisFor(
-    across,
-    points.map(({ x }) => x),
-    better(across),
-  );
-  const [yDivisor, yaxis] = axisFor(
-    up,
-    points.map(({ y }) => y),
-    better(up),
-  );
   const places = (some) => ({
-    x: some.map(({ x }) => x / xDivisor),
-    y: some.map(({ y }) => y / yDivisor),
+    x: some.map(({ x }) => x / xScale.divisor),
+    y: some.map(({ y }) => y / yScale.divisor),
   });
   const [inkOf, symbolOf] = [colours.styler(), markers.styler()];
   const trace = (some, marker) => ({
@@ -119,8 +111,8 @@ function draw(chart, points, front, [across, up], [xScale, yScale]) {
   chart.show(traces, {
     height: 420,
     hovermode: "closest",
-    xaxis: { ...xaxis, ...xScale.axis },
-    yaxis: { ...yaxis, ...yScale.axis },
+    xaxis: xScale.axis,
+    yaxis: yScale.axis,
   });
 }
 
@@ -156,12 +148,7 @@ function create() {
       runs.findLastIndex((run) => !commit || run.commit === commit),
     );
     const front = paretoFront(points, ...[across, up].map((metric) => (metric.higher ? -1 : 1)));
-    const scales = ["x", "y"].map((axis) =>
-      scaleOf(
-        `${axis}scale`,
-        points.map((point) => point[axis]),
-      ),
-    );
+    const scales = [scaleOf("x", across, points), scaleOf("y", up, points)];
     fill(
       controls,
       [

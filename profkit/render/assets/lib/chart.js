@@ -5,6 +5,8 @@ import { clipped } from "./format.js";
 import { inflate } from "./packed.js";
 import { color } from "./theme.js";
 
+export const MOST_MARKERS = 300; // Beyond that they would only hide the line.
+
 let loading;
 
 async function loadPlotly() {
@@ -69,5 +71,17 @@ export class Chart {
 
 /** The tick text of a horizontal bar, short enough to leave a narrow window room for the bar. */
 export const barLabel = (name) => plain(`${clipped(name, innerWidth < 600 ? 18 : 36)}  `);
+
+/** A trace of values in the order measured, which are every `stride`th of all. */
+export function sequence(values, stride, ink, hovertemplate) {
+  return {
+    x: values.map((_, number) => number * stride + 1),
+    y: values,
+    mode: values.length > MOST_MARKERS ? "lines" : "lines+markers",
+    line: { color: ink, width: 1 },
+    marker: { size: 4 },
+    hovertemplate,
+  };
+}
 
 export const axisTitle = (text) => ({ text: plain(text), standoff: 8, font: { size: 11.5 } });

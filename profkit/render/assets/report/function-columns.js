@@ -3,7 +3,7 @@
 import { h, swatch } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 import { fullName, libraryColor, libraryName, libraryOf, profile, shortName } from "./profile.js";
-import { selection } from "./selection.js";
+import { functionTimes, selection } from "./selection.js";
 
 const namesakes = new Map();
 for (const name of profile.functions.short) namesakes.set(name, namesakes.has(name));
@@ -27,6 +27,13 @@ export const libraryColumn = {
   optional: true,
   value: (row) => libraryName(libraryOf(row.function)),
 };
+
+/** What a table shows of the functions with the most self weight. */
+export function hottest(limit) {
+  const columns = [functionColumn, ...weightColumns("Self", "self")];
+  const rows = functionTimes().slice(0, limit);
+  return { columns, rows: rows.filter(({ self }) => self) };
+}
 
 /** A weight, per inference where there are inferences, and its share of the selection. */
 export function weightColumns(title, field) {

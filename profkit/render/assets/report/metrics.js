@@ -1,6 +1,6 @@
 // A benchmark's own figures: the headline numbers, the latency charts and the table of cases.
 
-import { Chart, axisTitle } from "../lib/chart.js";
+import { Chart, axisTitle, sequence } from "../lib/chart.js";
 import { card, fill, h } from "../lib/dom.js";
 import { count, plural, scaleFor, withUnit } from "../lib/format.js";
 import { state } from "../lib/state.js";
@@ -83,31 +83,17 @@ export function latencyCharts() {
     const values = Array.from(metric.values, (value) => value / divisor);
     const median = metric.median / divisor;
     const [line, ink] = [{ color: color("--muted"), width: 1, dash: "dot" }, color("--series")];
-    const points = {
-      x: values.map((_, n) => n * metric.stride + 1),
-      y: values,
-      hovertemplate: `#%{x}: %{y:.4~r} ${unit}<extra></extra>`,
-    };
-    series.show(
-      [
-        {
-          ...points,
-          mode: values.length > 300 ? "lines" : "lines+markers",
-          line: { color: ink, width: 1 },
-          marker: { size: 4 },
-        },
-      ],
-      {
-        height: 170,
-        xaxis: {
-          title: axisTitle("iteration"),
-          showgrid: false,
-          dtick: values.length < 8 ? 1 : undefined,
-        },
-        yaxis: { title: axisTitle(unit), nticks: 5 },
-        shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: median, y1: median, line }],
+    const hover = `#%{x}: %{y:.4~r} ${unit}<extra></extra>`;
+    series.show([sequence(values, metric.stride, ink, hover)], {
+      height: 170,
+      xaxis: {
+        title: axisTitle("iteration"),
+        showgrid: false,
+        dtick: values.length < 8 ? 1 : undefined,
       },
-    );
+      yaxis: { title: axisTitle(unit), nticks: 5 },
+      shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: median, y1: median, line }],
+    });
     // One stall would otherwise squeeze every other iteration into the first bar.
     const limit = (2 * metric.p95) / divisor;
     const usual = values.filter((value) => value <= limit);

@@ -5,15 +5,19 @@ import { state } from "../lib/state.js";
 import { Table } from "../lib/table.js";
 import { color } from "../lib/theme.js";
 import { showCallers } from "./function-actions.js";
-import { functionColumn, weightColumns } from "./function-columns.js";
+import { hottest } from "./function-columns.js";
 import { allColumns, operatorNote, operatorTable, shareOf } from "./operator-rows.js";
 import { operatorColor, profile } from "./profile.js";
 import { previewFlame } from "./sample-flame.js";
-import { currentOperator, functionTimes } from "./selection.js";
+import { currentOperator } from "./selection.js";
 
 const { breakdown } = profile;
 const BARS = 12;
 const HOT_FUNCTIONS = 12;
+const GROUPINGS = [
+  ["type", "By type"],
+  ["node", "By node"],
+];
 
 export const operatorsView = breakdown.node.length && {
   id: "operators",
@@ -45,19 +49,7 @@ function create() {
     const hasNodes =
       breakdown.node.some(({ name, type }) => name !== type) ||
       breakdown.node.length > breakdown.type.length;
-    fill(
-      grouping,
-      hasNodes &&
-        segments(
-          "Grouping",
-          [
-            ["type", "By type"],
-            ["node", "By node"],
-          ],
-          by,
-          choose,
-        ),
-    );
+    fill(grouping, hasNodes && segments("Grouping", GROUPINGS, by, choose));
     fill(note, operatorNote(data));
     table.show({
       ...data,
@@ -99,14 +91,7 @@ function operatorSamples() {
     if (operator) {
       fill(name, `Inside ${operator.name}`);
       graph.update();
-      const rows = functionTimes()
-        .filter(({ self }) => self)
-        .slice(0, HOT_FUNCTIONS);
-      table.show({
-        columns: [functionColumn, ...weightColumns("Self", "self")],
-        rows,
-        empty: "No sample fell in this operator.",
-      });
+      table.show({ ...hottest(HOT_FUNCTIONS), empty: "No sample fell in this operator." });
       if (operator !== shown) element.scrollIntoView({ block: "nearest" });
     }
     shown = operator;

@@ -5,13 +5,13 @@ import { Table } from "../lib/table.js";
 import { tableCard, verdictCards } from "../lib/verdicts.js";
 import { warningsCard } from "../lib/warnings.js";
 import { showCallers } from "./function-actions.js";
-import { functionColumn, weightColumns } from "./function-columns.js";
+import { hottest } from "./function-columns.js";
 import { caseTable, latencyCharts, metricFigures } from "./metrics.js";
 import { mainColumns, operatorTable, threadNote } from "./operator-rows.js";
 import { estimateBadge, operatorsView } from "./operators-view.js";
 import { profile } from "./profile.js";
 import { legend, previewFlame } from "./sample-flame.js";
-import { currentEvent, functionTimes, isFolded, selection } from "./selection.js";
+import { currentEvent, isFolded, selection } from "./selection.js";
 
 const TOP = 8;
 const { accuracy } = profile;
@@ -98,12 +98,7 @@ function topOperators() {
 
 function topFunctions() {
   const table = new Table("Top functions", (row) => showCallers(row.function));
-  function update() {
-    const rows = functionTimes()
-      .slice(0, TOP)
-      .filter(({ self }) => self);
-    table.show({ columns: [functionColumn, ...weightColumns("Self", "self")], rows });
-  }
+  const update = () => table.show(hottest(TOP));
   return { element: card(table.name, opener("All functions", "functions"), table.element), update };
 }
 
