@@ -71,6 +71,8 @@ class SpanLabel(NamedTuple):
 
 
 class Stretches(Table):
+    """What spans and the schedule share."""
+
     start: Ints
     duration: Ints
 

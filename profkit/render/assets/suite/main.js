@@ -114,6 +114,7 @@ function problems() {
 function create() {
   const table = new Table("Cases");
   const controls = h(".group");
+
   function update() {
     const menus = FACETS.filter((facet) => choices(facet).length > 1).map((facet) => {
       const key = keyOf(facet);
