@@ -26,6 +26,8 @@ from profkit.profile.columns import (
 ROOT = 0
 """The empty stack."""
 
+_BATCH = 1 << 14  # Spelled out all at once, a million stacks would take gigabytes.
+
 
 @dataclass(frozen=True)
 class StackTable:
@@ -76,9 +78,9 @@ class StackTable:
             stack = int(self.parent[stack])
         return frames[::-1]
 
-    def paths(self, stacks: Rows) -> tuple[Ids, Ids]:
+    def paths(self, stacks: Rows) -> tuple[Ids, Rows]:
         """The inverse of `from_paths`: the frames of many stacks end to end, and their lengths."""
-        lengths = self.depths()[stacks]
+        lengths = np.searchsorted(self.level_ends, stacks, side="right")
         position = np.cumsum(lengths) - 1
         frames = np.empty(lengths.sum(), np.int32)
         while (unfinished := stacks != ROOT).any():
@@ -86,6 +88,21 @@ class StackTable:
             frames[position] = self.frame[stacks]
             stacks, position = self.parent[stacks], position - 1
         return frames, lengths
+
+    def lists(self, stacks: Rows) -> Iterator[list[int]]:
+        """The inverse of `from_lists`, and far quicker than `path` for many stacks."""
+        for first in range(0, len(stacks), _BATCH):
+            frames, lengths = self.paths(stacks[first : first + _BATCH])
+            flat, bounds = frames.tolist(), [0, *np.cumsum(lengths).tolist()]
+            yield from (flat[start:end] for start, end in pairwise(bounds))
+
+    def with_ancestors(self, stacks: Rows) -> Rows:
+        """The given stacks and every prefix of them but the empty one, parents first."""
+        used = np.zeros(len(self), np.bool_)
+        while len(stacks := np.unique(stacks[(stacks != ROOT) & ~used[stacks]])):
+            used[stacks] = True
+            stacks = self.parent[stacks]
+        return np.flatnonzero(used)
 
     def subtree_sums(self, own: Ints) -> Ints:
         """Per stack, the sum of `own` over it and every stack that starts with it."""
@@ -115,13 +132,13 @@ class StackTable:
         # Frames with equal replacements merge first, so that far fewer stacks are expanded.
         distinct = Interner[tuple[int, ...]]()
         choice = ids(distinct[frames] for frames in replacements)
-        merged, first = _intern(self.parent, _lookup(choice, self.frame), self.depths())
+        merged, first = intern_forest(self.parent, _lookup(choice, self.frame), self.depths())
         expanded, second = merged._expand(list(distinct))
         return expanded, second[first]
 
     def union(self, other: "StackTable", frame_shift: int) -> tuple["StackTable", Ids, Ids]:
         """Join with a table whose frames move up by `frame_shift`. Returns both tables' new ids."""
-        table, new_id = _intern(
+        table, new_id = intern_forest(
             np.concatenate([self.parent, other.parent + len(self)]),
             np.concatenate([self.frame, other.frame + frame_shift]),
             np.concatenate([self.depths(), other.depths()]),
@@ -147,7 +164,7 @@ class StackTable:
         parent = np.arange(-1, len(frame) - 1, dtype=np.int32)
         parent[first[kept]] = last[self.parent[kept]]
         node_depth = np.append(ids([0]), ranges(depth[kept] - size + 1, size).astype(np.int32))
-        table, new_id = _intern(parent, frame, node_depth)
+        table, new_id = intern_forest(parent, frame, node_depth)
         return table, new_id[last]
 
 
@@ -176,7 +193,7 @@ def _lookup(value_of_frame: Ids, frame: Ids) -> Ids:
     return np.append(value_of_frame, ids([NONE]))[frame]
 
 
-def _intern(parent: Ids, frame: Ids, depth: Ids) -> tuple[StackTable, Ids]:
+def intern_forest(parent: Ids, frame: Ids, depth: Ids) -> tuple[StackTable, Ids]:
     """Sort a forest's nodes and merge the equal ones. Every node of depth 0 becomes the root."""
     by_depth = sorted_order(depth)
     levels = _Levels()

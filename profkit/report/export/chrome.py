@@ -14,7 +14,6 @@ from profkit.profile.profile import Profile
 from profkit.profile.stacks import ROOT
 from profkit.profile.timeline import Event, Thread
 from profkit.report.export.details import span_details
-from profkit.report.export.paths import with_ancestors
 
 
 def write(analysis: Analysis, file: BinaryIO) -> None:
@@ -38,7 +37,7 @@ def _spans(profile: Profile) -> Iterator[str]:
         for label in profile.labels
     ]
     where = [_members(**_ids(thread)) for thread in profile.threads]
-    spans = profile.spans.take(np.lexsort((-profile.spans.duration, profile.spans.start)))
+    spans = profile.spans.take(profile.spans.outer_first())
     columns = (spans.label, spans.thread, spans.start, spans.duration)
     rows = zip(*(column.tolist() for column in columns), strict=True)
     for number, (label, thread, start, duration) in enumerate(rows):
@@ -82,7 +81,7 @@ def _cpu_profiles(analysis: Analysis) -> Iterator[str]:
 
 def _nodes(analysis: Analysis, leaves: Ids) -> list[dict[str, Any]]:
     tree = analysis.tree
-    used = with_ancestors(tree.nodes, leaves)
+    used = tree.nodes.with_ancestors(leaves)
     frames = [
         {"functionName": function.name, "url": function.binary, "scriptId": 0}
         for function in (tree.functions[call.function] for call in tree.calls)

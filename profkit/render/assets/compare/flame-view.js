@@ -1,8 +1,7 @@
 // The differential flame graph: red frames grew, blue ones shrank.
 
-import { button, download, fill, h, segments } from "../lib/dom.js";
+import { fill, h, segments } from "../lib/dom.js";
 import { FlameGraph } from "../lib/flame-graph.js";
-import { decodeKeys, encodeKeys } from "../lib/flame-layout.js";
 import { percent } from "../lib/format.js";
 import { searchBox, searchPattern } from "../lib/search.js";
 import { derived, state } from "../lib/state.js";
@@ -19,10 +18,9 @@ const WIDTHS = [
 ];
 const { names, shortNames, binaries } = comparison.tree ?? {};
 
-export const flameView = {
+export const flameView = comparison.functions.length && {
   id: "flame",
   title: "Flame graph",
-  available: comparison.functions.length > 0,
   create,
   help: [
     ["← ↑ ↓ →", "Move between frames"],
@@ -30,22 +28,21 @@ export const flameView = {
   ],
 };
 
-const zoom = (keys) => state.set({ zoom: encodeKeys(keys) });
+const onZoom = (zoom) => state.set({ zoom });
 const chosenWidth = () => WIDTHS.find(([key]) => key === state.get("width"))?.[0] ?? "both";
 
 function create() {
   const tree = new PairedTree(comparison.tree);
   const scale = scaleOf("functions");
   const root = derived(["width"], () => new PairedBox(tree, chosenWidth()));
-  const graph = new FlameGraph({ look, describe: (box) => describe(box, scale), onZoom: zoom });
+  const graph = new FlameGraph({ look, describe: (box) => describe(box, scale), onZoom });
   const [switches, legend] = [h(".group"), h(".legend")];
-  const save = () => download("difference.svg", "image/svg+xml", graph.picture(document.title));
   const toolbar = h(
     ".toolbar",
     switches,
     searchBox("Search functions (regex)"),
     h("span.muted.grow", `${scale.source}, ${scale.words}`),
-    button("Save SVG", save),
+    graph.saveButton("difference.svg"),
   );
 
   function update() {
@@ -61,19 +58,15 @@ function create() {
       h("span", "+ only in new"),
       h("span", h("i", "− only in base")),
     );
-    graph.show(root(), decodeKeys(state.get("zoom")));
+    graph.show(root(), state.get("zoom"));
   }
 
-  const enter = () => graph.canvas.focus();
-  return {
-    element: h("section.card.full", toolbar, graph.element, legend),
-    update,
-    keys: { Escape: () => zoom([]), ArrowDown: enter, ArrowRight: enter },
-  };
+  const element = h("section.card.full", toolbar, graph.element, legend);
+  return { element, update, keys: graph.keys };
 }
 
-function presence({ tree: { total }, node }) {
-  return !total.base[node] ? "added" : !total.new[node] ? "removed" : "";
+function presence({ tree, node }) {
+  return !tree.base.total[node] ? "added" : !tree.new.total[node] ? "removed" : "";
 }
 
 function look(box) {
@@ -99,7 +92,7 @@ function shade(strength) {
 
 function describe(box, { amount, delta }) {
   const { tree, node, key } = box;
-  const [base, next] = [tree.total.base[node], tree.total.new[node]];
+  const [base, next] = [tree.base.total[node], tree.new.total[node]];
   const relative = presence(box) || signed(next / base - 1, percent);
   return {
     title: node ? names[key] : "all",
@@ -108,7 +101,7 @@ function describe(box, { amount, delta }) {
       ["Change", `${delta(next - base)} (${relative})`],
       ["Base", amount(base)],
       ["New", amount(next)],
-      ["Change in itself", delta(tree.self.new[node] - tree.self.base[node])],
+      ["Change in itself", delta(tree.new.self[node] - tree.base.self[node])],
     ],
   };
 }

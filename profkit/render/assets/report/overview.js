@@ -1,31 +1,29 @@
-import { button, card, fill, h } from "../lib/dom.js";
+import { button, card, factsCard, fill, h } from "../lib/dom.js";
 import { count, duration, plural, withUnit } from "../lib/format.js";
 import { state } from "../lib/state.js";
 import { Table } from "../lib/table.js";
 import { tableCard, verdictCards } from "../lib/verdicts.js";
 import { warningsCard } from "../lib/warnings.js";
 import { showCallers } from "./function-actions.js";
-import { functionColumn, weightColumns } from "./function-columns.js";
+import { hottest } from "./function-columns.js";
 import { caseTable, latencyCharts, metricFigures } from "./metrics.js";
 import { mainColumns, operatorTable, threadNote } from "./operator-rows.js";
 import { estimateBadge, operatorsView } from "./operators-view.js";
 import { profile } from "./profile.js";
 import { legend, previewFlame } from "./sample-flame.js";
-import { currentEvent, functionTimes, isFolded, selection } from "./selection.js";
+import { currentEvent, isFolded, selection } from "./selection.js";
 
 const TOP = 8;
 const { accuracy } = profile;
 const sampled = profile.events.length > 0;
 
-export const overview = { id: "overview", title: "Overview", available: true, create };
+export const overview = { id: "overview", title: "Overview", create };
 
 const opener = (label, view) => button(label, () => state.set({ view }));
 
 function create() {
   const [figures, cases, latency] = [headline(), caseTable(), latencyCharts()];
-  const tops = [operatorsView.available && topOperators(), sampled && topFunctions()].filter(
-    Boolean,
-  );
+  const tops = [operatorsView && topOperators(), sampled && topFunctions()].filter(Boolean);
   const flame = sampled && flamePreview();
   const parts = [figures, cases, latency, ...tops, flame].filter(Boolean);
   const element = h(
@@ -74,17 +72,7 @@ function about() {
   const facts = [...profile.about];
   const thinned = Object.values(profile.thinned).flat();
   if (thinned.length) facts.push(["Thinned", `${thinned.join(" ")} Totals are exact.`]);
-  return (
-    facts.length &&
-    card(
-      "This run",
-      null,
-      h(
-        "dl.facts",
-        facts.map(([name, value]) => [h("dt", name), h("dd", value)]),
-      ),
-    )
-  );
+  return facts.length && factsCard("This run", facts);
 }
 
 function topOperators() {
@@ -110,12 +98,7 @@ function topOperators() {
 
 function topFunctions() {
   const table = new Table("Top functions", (row) => showCallers(row.function));
-  function update() {
-    const rows = functionTimes()
-      .slice(0, TOP)
-      .filter(({ self }) => self);
-    table.show({ columns: [functionColumn, ...weightColumns("Self", "self")], rows });
-  }
+  const update = () => table.show(hottest(TOP));
   return { element: card(table.name, opener("All functions", "functions"), table.element), update };
 }
 
