@@ -94,7 +94,7 @@ def test_a_run_is_not_renamed_by_a_later_build_without_a_build_id():
     assert api.load(report.path).to_dict()["events"] == report.to_dict()["events"]
 
 
-def test_c_code_whose_only_unwind_table_was_stripped_unwinds_through_its_unstripped(phone):
+def test_c_code_whose_only_unwind_table_was_stripped_unwinds_through_the_unstripped_file(phone):
     flags = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fomit-frame-pointer"]
     flags.append("-Wa,--gdwarf-cie-version=4")  # As clang writes it. simpleperf misreads GCC's.
     unstripped = build(PROGRAMS / "subject.c", Path("unstripped"), *flags, target=ARM64)

@@ -23,12 +23,12 @@ def test_arguments_and_variables_arrive_untouched(target, subject_for):
     words += ["back\\slash", "--help", "x" * 70_000]
     subject, options = subject_for(target.toolchain), ["-d", target.serial, "--profiler", "none"]
 
-    shout = 'echo "$A" | tr a-z A-Z'  # The value itself would be masked.
+    shout = 'echo "$A" | sed s/c/C/'  # The value itself would be masked.
     profkit("record", *options, "-o", "echo", "--", subject, "echo", *words)
     profkit("record", *options, "-o", "env", "--env", "A=$B 'c'=d", "--", "sh", "-c", shout)
 
     assert Path("echo/stdout.txt").read_text().split("\0")[:-1] == words
-    assert Path("env/stdout.txt").read_text() == "$B 'C'=D\n"
+    assert Path("env/stdout.txt").read_text() == "$B 'C'=d\n"
 
 
 def test_files_that_arguments_name_are_pushed_once(phone, subject_for):

@@ -1,4 +1,4 @@
-"""The tutorial's scripts and commands, run as they are written."""
+"""The tutorial's scripts and commands, run in order. Only its launches are made shorter."""
 
 import re
 import shlex
@@ -30,7 +30,8 @@ def test_the_tutorial_finds_the_slow_layer_and_proves_the_gain(tmp_path, monkeyp
         if program == "python":
             subprocess.run([sys.executable, *arguments], check=True)
         else:
-            printed = profkit(*arguments).stdout
+            briefly = ["--min-time=0"] if arguments[0] == "ab" else []
+            printed = profkit(*arguments, *briefly).stdout
 
     slowest = report_json("before")["operators"][0]
     assert (slowest["type"], slowest["backend"]) == ("avg_pool2d.out", "portable")

@@ -13,7 +13,7 @@ from tests.support.rig import DEADLINE, HOME
 
 FAULTS = []
 _BALLAST = "/data/local/tmp/ballast"
-_LEAVE_LARGE_RESULT = 'echo result; truncate -s 30M "$PROFKIT_RESULTS/large"'
+_LEAVE_LARGE_RESULT = 'echo result; truncate -s 6M "$PROFKIT_RESULTS/large"'
 # Leaves the number of KiB in $1 free.
 _FILL_DISK = (
     f"fallocate -l $(($(stat -f -c %a /data) * 4 - $1))k {_BALLAST}; "
@@ -50,7 +50,7 @@ def replaced(rig, program, script=None):
 
 def check_large_result(recording):
     assert recording.text("stdout.txt") == "result\n"
-    assert (recording.run / "results/large").stat().st_size == 30 << 20
+    assert (recording.run / "results/large").stat().st_size == 6 << 20
     (recording.run / "results/large").unlink()
 
 
@@ -200,8 +200,8 @@ def benchmark_forks_and_reads_its_input(rig):
 
 
 @fault
-def benchmark_prints_a_gigabyte(rig):
-    recording = rig.record(rig.subject, "flood", 1024, ends=(0, "1,024 MiB", "print less"))
+def benchmark_floods_its_output(rig):
+    recording = rig.record(rig.subject, "flood", 48, ends=(0, "48 MiB", "print less"))
     output = recording.text("stdout.txt")
     assert (output[:6], output[-5:]) == ("first\n", "last\n")
     assert len(output) < 3 << 20

@@ -23,15 +23,6 @@ class Cursor:
     def u64(self) -> int:
         return int(struct.unpack("<Q", self.take(8))[0])
 
-    def varint(self) -> int:
-        value = 0
-        for shift in range(0, 70, 7):
-            byte = self.take(1)[0]
-            value |= (byte & 0x7F) << shift
-            if byte < 0x80:
-                return value
-        raise ValueError("a number is longer than 64 bits")
-
     def terminated_text(self) -> str:
         return text(self.take(self._data.index(0, self._at) + 1 - self._at))
 

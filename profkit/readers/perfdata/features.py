@@ -2,12 +2,9 @@
 
 import re
 import struct
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import pairwise
-from typing import Any
 
 from profkit.profile.code import Symbol
 from profkit.readers.perfdata.attrs import TRACEPOINT, Attr
@@ -109,40 +106,13 @@ def _file(data: bytes) -> RecordedFile:
 
 
 def _file2(data: bytes) -> RecordedFile:
-    """A `FileFeature` message of simpleperf's record_file.proto."""
-    message = _Message(data)
-    symbols = [
-        Symbol(symbol.number(1), symbol.number(2), symbol.text(3)) for symbol in message.messages(4)
-    ]
-    details = [*message.messages(6), *message.messages(7)]  # ElfFile or KernelModule.
-    offset = details[0].number(1) if details else _NO_OFFSET
-    return RecordedFile(
-        message.text(1),
-        message.number(2),
-        message.number(3),
-        None if offset == _NO_OFFSET else offset,
-        symbols,
-    )
+    from profkit.readers.perfdata.record_file import parse_file_feature  # protobuf is slow to load.
 
-
-class _Message:
-    """A protobuf message of only varints and length-prefixed fields."""
-
-    def __init__(self, data: bytes) -> None:
-        self._fields: dict[int, list[Any]] = defaultdict(list)
-        cursor = Cursor(data)
-        while cursor:
-            tag, value = cursor.varint(), cursor.varint()
-            self._fields[tag].append(cursor.take(value) if tag & 7 == 2 else value)
-
-    def number(self, number: int) -> int:
-        return int(next(iter(self._fields[number << 3]), 0))
-
-    def text(self, number: int) -> str:
-        return text(next(iter(self._fields[number << 3 | 2]), b""))
-
-    def messages(self, number: int) -> Iterator["_Message"]:
-        return map(_Message, self._fields[number << 3 | 2])
+    message = parse_file_feature(data)
+    symbols = [Symbol(each.vaddr, each.len, text(each.name)) for each in message.symbol]
+    details = [*message.elf_file, *message.kernel_module]
+    offset = details[0].offset if details and details[0].offset != _NO_OFFSET else None
+    return RecordedFile(text(message.path), message.type, message.min_vaddr, offset, symbols)
 
 
 def _described_events(cursor: Cursor) -> dict[tuple[int, int], str]:

@@ -41,7 +41,7 @@ def write(analysis: Analysis, file: BinaryIO) -> None:
     width = _WIDTH + 2 * _MARGIN
     height = _HEADING + (max(box.depth for box in boxes) + 1) * _ROW + _MARGIN
     subject = next(iter(analysis.profile.about.values()), "Flame graph")
-    title = f"{_clipped(subject, 100)} · {len(event):,} samples of {event.name}"
+    title = f"{_clipped(subject, 100)} · {event.counts().sum():,} samples of {event.name}"
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="monospace" font-size="11" fill="#1c2024">',

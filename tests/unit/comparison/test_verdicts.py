@@ -271,6 +271,7 @@ metric_lists = st.lists(
         st.just("latency"),
         st.sampled_from(["ns", ""]),
         st.lists(odd_values, max_size=8).map(tuple),
+        stretch=st.floats(1, 200),
     ),
     max_size=12,
 )
