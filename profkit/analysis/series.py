@@ -7,7 +7,6 @@ from statistics import geometric_mean
 import numpy as np
 from numpy.typing import NDArray
 
-from profkit.analysis.launches import timed_launches
 from profkit.profile.metric_names import CASE, LATENCY, OF_LABELS
 from profkit.profile.profile import Launch, Metric, Profile
 
@@ -47,6 +46,24 @@ class Series:
     def stretch(self) -> float:
         """That of a typical launch."""
         return float(np.median(self.stretches or [1]))
+
+
+def timed_launches(launches: Sequence[Launch]) -> list[Launch]:
+    """Those whose metrics count. A profiled one does only where there is no other."""
+    return [launch for launch in launches if not launch.profiled] or list(launches)
+
+
+def pooled_metrics(launches: Sequence[Launch]) -> list[Metric]:
+    """Each metric's values from all the launches, end to end."""
+    pooled: dict[tuple[str, str], Metric] = {}
+    for metric in (metric for launch in launches for metric in launch.metrics):
+        known = pooled.get(key := (metric.case, metric.name), metric._replace(values=()))
+        pooled[key] = known._replace(
+            values=known.values + metric.values,
+            error=known.error or metric.error,
+            averaged=known.averaged or metric.averaged,
+        )
+    return list(pooled.values())
 
 
 def launch_metrics(profile: Profile, overall: Iterable[Metric]) -> list[Metric]:

@@ -31,56 +31,56 @@ class Health(StrEnum):
     FAIL = "FAIL"
 
 
-class Check(NamedTuple):
+class Finding(NamedTuple):
     subject: str
     health: Health
     finding: str  # Ends with the fix, unless all is well.
 
 
-def run_checks(serial: str | None, on_rescue: OnRescue) -> Iterator[Check]:
+def run_checks(serial: str | None, on_rescue: OnRescue) -> Iterator[Finding]:
     yield from _host()
     try:
         device = connect(serial)
         info = device.info
     except ProfkitError as error:
-        yield Check("device", Health.FAIL, str(error))
+        yield Finding("device", Health.FAIL, str(error))
         return
     facts = [f"{info.name} ({info.serial})", info.system, *info.abis, describe_cores(info)]
-    yield Check("device", Health.OK, ", ".join(facts))
+    yield Finding("device", Health.OK, ", ".join(facts))
     yield _attempt("storage", Health.FAIL, lambda: _storage(device))
     try:
         # Taking the device also undoes what a crashed run left changed.
         with exclusive(device, 0, Progress()) as lock:
             for run in collect_leftovers(device, Progress()):
                 on_rescue(run)
-                yield Check("earlier run", Health.OK, f"fetched the captures of {run.path}")
+                yield Finding("earlier run", Health.OK, f"fetched the captures of {run.path}")
             yield _attempt("temperature", Health.WARN, lambda: _temperature(device))
             sampler = "perf" if device.is_local else "simpleperf"
             yield _attempt(sampler, Health.FAIL, lambda: _sampler(device))
             if not device.is_local:
                 yield _attempt("perfetto", Health.WARN, lambda: _perfetto(device, lock))
     except DeviceError as error:
-        yield Check("profilers", Health.WARN, f"not checked: {error}")
+        yield Finding("profilers", Health.WARN, f"not checked: {error}")
 
 
-def _host() -> Iterator[Check]:
+def _host() -> Iterator[Finding]:
     if symbolizer := find_symbolizer():
-        yield Check("llvm-symbolizer", Health.OK, symbolizer)
+        yield Finding("llvm-symbolizer", Health.OK, symbolizer)
     else:
         fix = "not found, so large binaries symbolize slowly. Install LLVM or the NDK."
-        yield Check("llvm-symbolizer", Health.WARN, fix)
+        yield Finding("llvm-symbolizer", Health.WARN, fix)
     if ndk := find_ndk():
-        yield Check("NDK", Health.OK, str(ndk))
+        yield Finding("NDK", Health.OK, str(ndk))
     else:
         fix = "not found; only building for a phone needs it. Set ANDROID_NDK_HOME."
-        yield Check("NDK", Health.WARN, fix)
+        yield Finding("NDK", Health.WARN, fix)
 
 
-def _attempt(subject: str, on_failure: Health, check: Callable[[], tuple[Health, str]]) -> Check:
+def _attempt(subject: str, on_failure: Health, check: Callable[[], tuple[Health, str]]) -> Finding:
     try:
-        return Check(subject, *check())
+        return Finding(subject, *check())
     except ProfkitError as error:
-        return Check(subject, on_failure, str(error))
+        return Finding(subject, on_failure, str(error))
 
 
 def _storage(device: Device) -> tuple[Health, str]:

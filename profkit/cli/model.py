@@ -53,12 +53,12 @@ def model(
 
 def show_measured(measured: "Recorded | Sweep") -> None:
     from profkit.cli.console import show
-    from profkit.measure.sweep import PAGE, Sweep, raise_for_failures, runs_of
+    from profkit.measure.sweep import PAGE, Sweep, raise_for_failures
 
     if not isinstance(measured, Sweep):
         show_run(measured)
         return
-    with upload_failure_last(runs_of(measured)):
+    with upload_failure_last(measured.runs):
         show(f"\n{measured.render()}\nChart: {measured.path / PAGE}\n")
         raise_for_failures(measured)
         if not measured.passed:

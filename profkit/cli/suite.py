@@ -253,11 +253,11 @@ def _conclude(result: "SuiteResult", folder: Path, is_aside: bool, base_url: str
     from profkit.measure.publishing import publish
     from profkit.runs.remote.address import without_secrets
     from profkit.runs.suite_files import PAGE
-    from profkit.suite.ending import Ending
+    from profkit.suite.ending import Conclusion
     from profkit.suite.summary import as_summary
 
     show(f"{as_summary(result, markdown=False)}\nReport: {folder / PAGE}\n")
-    ending, troubles = Ending.of(result), []
+    ending, troubles = Conclusion.of(result), []
     if is_aside and not ending.exit_code:
         troubles.append(f"nothing was measured to replace {folder.parent}. Give -o another folder.")
     if base_url:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from profkit.analysis.analyzed import Analysis
-from profkit.analysis.launches import timed_launches
+from profkit.analysis.series import timed_launches
 from profkit.comparison.change import Change
 from profkit.comparison.pairs import Status, pair_up
 from profkit.comparison.verdicts import ADVISED_LAUNCHES

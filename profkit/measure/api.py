@@ -18,7 +18,7 @@ from profkit.measure.endings import raise_for_ending
 from profkit.measure.models import record_models, record_operations
 from profkit.measure.options import CheckOptions
 from profkit.measure.recording import Recorded, record_runs
-from profkit.measure.sweep import Sweep, raise_for_failures, runs_of
+from profkit.measure.sweep import Sweep, raise_for_failures
 from profkit.report.report import Report
 from profkit.runs.options import LoadOptions
 from profkit.runs.remote import fetch
@@ -153,7 +153,7 @@ def _result(measured: Recorded | Sweep) -> Report | Sweep:
         _raise_for([measured])
         return Report(measured.loaded)
     raise_for_failures(measured)
-    publishing.raise_for_upload(runs_of(measured))
+    publishing.raise_for_upload(measured.runs)
     return measured
 
 

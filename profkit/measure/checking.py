@@ -70,31 +70,27 @@ def check_runs(
     progress: Progress,
 ) -> None:
     """Each run keeps its result."""
+    once = replace(
+        options,
+        force=True,
+        profiler=Profiler.NONE,
+        perfetto_config=None,
+        simpleperf=None,
+        runtime_profiling=False,
+        launches=0,
+        cool_timeout=0,
+    )
     with tempfile.TemporaryDirectory() as scratch:
-        _Checker(check, options, libraries, Path(scratch), progress).check(runs, commands)
+        _Checker(check, once, libraries, Path(scratch), progress).check(runs, commands)
 
 
+@dataclass
 class _Checker:
-    def __init__(
-        self,
-        check: Check,
-        options: RecordOptions,
-        libraries: Sequence[Path],
-        scratch: Path,
-        progress: Progress,
-    ) -> None:
-        self._check, self._libraries = check, libraries
-        self._scratch, self._progress = scratch, progress
-        self._options = replace(
-            options,
-            force=True,
-            profiler=Profiler.NONE,
-            perfetto_config=None,
-            simpleperf=None,
-            runtime_profiling=False,
-            launches=0,
-            cool_timeout=0,
-        )
+    _check: Check
+    _options: RecordOptions
+    _libraries: Sequence[Path]
+    _scratch: Path
+    _progress: Progress
 
     def check(self, runs: Sequence[Run], commands: Sequence[Sequence[str]]) -> None:
         reference = self._check.reference
@@ -124,10 +120,8 @@ class _Checker:
         dataset, program = self._check.dataset, Path(command[0])
         runners = (runtime.runner for runtime in RUNTIMES if runtime.runner)
         if runner := next((each for each in runners if mentions(program, each.mark)), None):
-            command = [
-                *command,
-                *runner.for_outputs(dataset.pack(self._scratch) if dataset else []),
-            ]
+            examples = dataset.pack(self._scratch) if dataset else []
+            command = [*command, *runner.for_outputs(examples)]
         elif dataset:
             raise InputError("only profkit's own runners can be given a dataset.")
         subject = command, self._scratch / "run"

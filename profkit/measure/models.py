@@ -22,7 +22,7 @@ from profkit.tools.progress import Progress
 
 Threads = Sequence[int | None]
 
-_EAGER, _UNDELEGATED = "eager", "portable"
+_EAGER, _UNDELEGATED = "eager", "portable"  # What --reference may say besides a file.
 
 
 def record_models(

@@ -46,42 +46,37 @@ class MeasuredPoint:
 class Sweep:
     """Made by `model` and `op`, when they are given more than one thing to measure."""
 
-    _folder: Path
-    _title: str
-    _device: str
-    _axes: list[str]  # The settings that vary.
-    _planned: int
-    _points: list[MeasuredPoint] = field(default_factory=list)
-    _runs: list[Run] = field(default_factory=list)
-
-    @property
-    def path(self) -> Path:
-        """The folder that holds the chart and the runs."""
-        return self._folder
+    path: Path  # The folder of the chart and the runs.
+    title: str
+    device: str
+    axes: list[str]  # The settings that vary.
+    planned: int
+    points: list[MeasuredPoint] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
         """False if any point's outputs were found to be wrong."""
-        return all(point.accuracy != "failed" for point in self._points)
+        return all(point.accuracy != "failed" for point in self.points)
 
     def to_dict(self) -> dict[str, Any]:
         """What sweep.json holds."""
         return {
             "format": 1,
-            "title": self._title,
-            "device": self._device,
-            "complete": len(self._points) == self._planned,
-            "axes": self._axes,
-            "points": list(map(asdict, self._points)),
+            "title": self.title,
+            "device": self.device,
+            "complete": len(self.points) == self.planned,
+            "axes": self.axes,
+            "points": list(map(asdict, self.points)),
         }
 
     def render(self) -> str:
         """As a table of text."""
-        headings = [*map(str.capitalize, self._axes), ">Median", ">Fastest", ">p95", ">GFLOP/s"]
+        headings = [*map(str.capitalize, self.axes), ">Median", ">Fastest", ">p95", ">GFLOP/s"]
         headings += [">Inferences", "Accuracy", ">Top-1", "Note"]
         rows = [
             [
-                *(str(point.settings[axis]) for axis in self._axes),
+                *(str(point.settings[axis]) for axis in self.axes),
                 *(quantity(ns, "ns") for ns in (point.median_ns, point.min_ns, point.p95_ns)),
                 quantity(point.gflops, "count"),
                 f"{point.inferences:,}",
@@ -89,19 +84,15 @@ class Sweep:
                 "" if point.top1_accuracy is None else f"{point.top1_accuracy:.1%}",
                 point.error or point.note,
             ]
-            for point in self._points
+            for point in self.points
         ]
-        return as_text({}, [Table(self._title, headings, rows)], [])
-
-
-def runs_of(sweep: Sweep) -> list[Run]:
-    return sweep._runs
+        return as_text({}, [Table(self.title, headings, rows)], [])
 
 
 def raise_for_failures(sweep: Sweep) -> None:
-    if failed := [point for point in sweep._points if point.error]:
+    if failed := [point for point in sweep.points if point.error]:
         raise BenchmarkError(
-            f"{len(failed)} of {sweep._planned} runs failed. The first one's output is in "
+            f"{len(failed)} of {sweep.planned} runs failed. The first one's output is in "
             f"{sweep.path / failed[0].run / STDERR}.",
             sweep.path,
         )
@@ -119,7 +110,6 @@ def check_folder(folder: Path | None, force: bool) -> None:
 
 def run_sweep(bench: Bench, folder: Path, title: str, points: Sequence[Point]) -> Sweep:
     """Goes on past a model that fails. Whatever else stops it, the runs so far get their page."""
-    check_folder(bench.options.output, bench.options.force)
     folder.mkdir(parents=True, exist_ok=True)
     for old in filter(is_run, folder.glob("[0-9][0-9]*-*")):
         shutil.rmtree(old)
@@ -137,9 +127,9 @@ def run_sweep(bench: Bench, folder: Path, title: str, points: Sequence[Point]) -
             name = " ".join(_described(axis, own[axis]) for axis in axes)
             bench.progress.note(f"run {number} of {len(points)}: {name}")
             run = re.sub(r"[^\w.]+", "-", f"{number:02} {name}", flags=re.ASCII)[:80]
-            sweep._points.append(_measure(bench, point, sweep, MeasuredPoint(run, own, point.note)))
+            sweep.points.append(_measure(bench, point, sweep, MeasuredPoint(run, own, point.note)))
     finally:
-        if sweep._points:
+        if sweep.points:
             _save(sweep)
     return sweep
 
@@ -164,7 +154,7 @@ def _measure(bench: Bench, point: Point, sweep: Sweep, result: MeasuredPoint) ->
         run, loaded = bench.record_point(point, sweep.path / result.run)
     except BenchmarkError as error:  # In the launch that checks its accuracy.
         return replace(result, error=str(error))
-    sweep._runs.append(run)
+    sweep.runs.append(run)
     try:
         raise_for_ending(run)
     except BenchmarkError:

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from profkit.analysis.analyzed import Analysis
-from profkit.analysis.launches import pooled_metrics, timed_launches
 from profkit.analysis.roles import assign_roles
-from profkit.analysis.series import profiler_overhead
+from profkit.analysis.series import pooled_metrics, profiler_overhead, timed_launches
 from profkit.profile.columns import sum_by
 from profkit.profile.disturbance import NOTABLE_LOSS
 from profkit.profile.merge import merge

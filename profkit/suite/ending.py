@@ -10,14 +10,14 @@ GATE_FAILED, INTERRUPTED = 1, 130
 
 
 @dataclass(frozen=True)
-class Ending:
+class Conclusion:
     exit_code: int
     gate: str  # "passed", "failed" or "not enforced". Empty if all went well and none was judged.
     of_cases: str = ""  # The worst that befell any of them, short of failing the gate.
     of_suite: str = ""  # A failure that is no one case's.
 
     @staticmethod
-    def of(result: SuiteResult) -> "Ending":
+    def of(result: SuiteResult) -> "Conclusion":
         code, of_cases, of_suite = 0, "", ""
         if failed := result.having(Status.FAILED):
             code, of_cases = BenchmarkError.exit_code, f"{_some(failed)} failed"
@@ -33,10 +33,10 @@ class Ending:
             code, of_suite = code or GATE_FAILED, "no case was compared with the baseline"
 
         if code:
-            return Ending(code, "failed", of_cases, of_suite)
+            return Conclusion(code, "failed", of_cases, of_suite)
         if not (result.baseline or result.checked):
-            return Ending(0, "")
-        return Ending(0, "passed" if enforced else "not enforced")
+            return Conclusion(0, "")
+        return Conclusion(0, "passed" if enforced else "not enforced")
 
 
 def _some(cases: list[CaseResult]) -> str:

@@ -21,7 +21,7 @@ from profkit.suite.result import CaseResult, Figure, Status
 from profkit.tools.progress import Progress
 
 
-def measure(
+def measure_case(
     planned: CaseResult,
     built: Built,
     phone: Phone,

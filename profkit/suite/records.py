@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
 
-from profkit.suite.ending import Ending
+from profkit.suite.ending import Conclusion
 from profkit.suite.result import CaseResult, Status, SuiteResult
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -27,7 +27,7 @@ def junit(result: SuiteResult) -> str:
             ElementTree.SubElement(test, tag, message=text.partition("\n")[0]).text = text
         if lines := [f"{x.name} of {x.case}: {x.median:g} {x.unit}" for x in case.figures]:
             ElementTree.SubElement(test, "system-out").text = "\n".join(lines)
-    if trouble := Ending.of(result).of_suite:
+    if trouble := Conclusion.of(result).of_suite:
         tag = "error" if result.interrupted else "failure"
         test = ElementTree.SubElement(suite, "testcase", classname="suite", name="gate", time="0")
         ElementTree.SubElement(test, tag, message=trouble).text = trouble

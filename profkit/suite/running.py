@@ -18,7 +18,7 @@ from profkit.suite.commands import secrets_of
 from profkit.suite.contents import readable_hashes
 from profkit.suite.folder import clear_folder, move
 from profkit.suite.gating import Baseline
-from profkit.suite.measuring import measure
+from profkit.suite.measuring import measure_case
 from profkit.suite.phones import Phone, find_phones
 from profkit.suite.requests import Request
 from profkit.suite.result import CaseResult, Choice, Status, SuiteResult
@@ -180,7 +180,7 @@ class SuiteRun:
 
         def attempt(case: Case, phone: Phone, progress: Progress) -> CaseResult:
             folder = self._folder / planned[case.id].run_folder
-            outcome = measure(planned[case.id], built[case], phone, folder, view, progress)
+            outcome = measure_case(planned[case.id], built[case], phone, folder, view, progress)
             outcome.hide(secrets_of(case))
             return outcome
 

@@ -12,7 +12,7 @@ from profkit.render.units import quantity
 from profkit.runs.folder import REPORT
 from profkit.runs.suite_files import COMPARISONS, JUNIT, PAGE, RECORDS, SUMMARY
 from profkit.suite import records
-from profkit.suite.ending import Ending
+from profkit.suite.ending import Conclusion
 from profkit.suite.result import CaseResult, Status, SuiteResult
 
 MAX_ROWS = 500  # GitHub drops a job summary of over 1 MiB.
@@ -72,7 +72,7 @@ def as_summary(result: SuiteResult, markdown: bool) -> str:
 
 
 def _about(result: SuiteResult) -> dict[str, str]:
-    ending, bases = Ending.of(result), []
+    ending, bases = Conclusion.of(result), []
     if result.baseline:
         own = len(_worst_first(result))
         bases.append(f"{result.compared:,} of {own:,} cases compared")
