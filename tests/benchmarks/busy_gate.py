@@ -17,7 +17,7 @@ from tests.support.programs import TINY_MODEL, build
 
 PAIRS = {"busy": 30, "quiet": 10}
 LOOPS = 3
-SLOWER = "--slow=matmul=1.9"  # About 80% on the whole model.
+SLOWER = [f"--slow={name}=1.8" for name in ("conv2d", "matmul", "layer_norm", "softmax")]
 
 
 @contextmanager
@@ -64,7 +64,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for number, side in enumerate(("base", "new")):
             build(TINY_MODEL, Path(side), f"-Wl,--build-id=0x{str(number + 1) * 40}")
-        show("Slower code, quiet", [compare(SLOWER) for _ in range(PAIRS["quiet"])])
+        show("80% more work, quiet", [compare(*SLOWER) for _ in range(PAIRS["quiet"])])
         with busy_loops():
             show("The same code, busy", [compare() for _ in range(PAIRS["busy"])])
 

@@ -5,30 +5,31 @@ from tests.support.cli import profkit
 from tests.support.programs import TINY_MODEL, build
 
 
-def test_a_slowed_operator_and_its_kernel_rank_first(target):
-    model = build(TINY_MODEL, Path("tiny model"), target=target.toolchain)
-    size = "--size 24 --iterations 3" if target.phone else "--iterations 20"
-    command = f"'./{model}' {size} --warmup 1 --threads 1"
+def test_a_slowed_operator_and_its_kernel_rank_first():
+    model = build(TINY_MODEL, Path("tiny model"))
+    command = f"'./{model}' --iterations 8 --warmup 1 --threads 1"
     sides = ["--base", command, "--new", f"{command} --slow matmul=12"]
-    # Enough launches for a verdict would take the virtual phone a minute.
-    launches = ["--launches", 1, "--fail-on", "never"] if target.phone else ["--launches", 6]
-    options = ["-d", target.serial, "--profiler", "simpleperf", *launches, "-o", "ab"]
+    options = ["-d", "local", "--launches", 6, "-o", "ab"]
 
-    done = profkit("ab", *sides, *options, "--format", "json", status=0 if target.phone else 1)
+    result = json.loads(profkit("ab", *sides, *options, "--format", "json", status=1).stdout)
 
-    result = json.loads(done.stdout)
-    assert target.phone or result["verdict"] == "regressed"
+    assert result["verdict"] == "regressed"
     assert result["operators"][0]["name"] == "matmul"
     assert result["functions"][0]["name"].startswith("tiny::matmul(")
     assert {path.name for path in Path("ab").iterdir()} == {"base", "new", "comparison.html"}
 
 
-def test_the_sides_take_turns_going_first():
-    sides = ["--base", "sh -c 'printf A >>order'", "--new", "sh -c 'printf B >>order'"]
+def test_the_sides_alternate_in_going_first(target):
+    """On a phone, each side has a working folder of its own, so they share a file elsewhere."""
+    order = "/data/local/tmp/order" if target.phone else "order"
+    sides = [f"--{side}=sh -c 'printf {side[0]} >>{order}'" for side in ("base", "new")]
 
-    profkit("ab", *sides, "-d", "local", "--profiler", "none", "--launches", 3)
+    profkit("ab", *sides, "-d", target.serial, "--profiler", "none", "--launches", 2)
 
-    assert Path("order").read_text() == "ABBAAB"
+    seen = (
+        target.phone.shell(f"cat {order}; rm {order}") if target.phone else Path(order).read_text()
+    )
+    assert seen == "bnnb"
 
 
 def test_a_side_that_fails_stops_both():

@@ -1,9 +1,8 @@
 """The tutorial's scripts and commands, run in order. Only its launches are made shorter."""
 
 import re
+import runpy
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,11 @@ from tests.support import needs
 from tests.support.cli import profkit, report_json
 from tests.support.executorch import needs_export, runner_cache  # noqa: F401
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("runner_cache")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore"),
+    pytest.mark.usefixtures("runner_cache"),
+]
 
 PAGE = (needs.REPOSITORY / "docs" / "tutorial.md").read_text("utf-8")
 
@@ -21,6 +24,7 @@ def test_the_tutorial_finds_the_slow_layer_and_proves_the_gain(tmp_path, monkeyp
     needs_export()
     needs.tool("perf")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     printed = ""
     for language, block in re.findall(r"^```(python|sh)\n(.*?)^```", PAGE, re.M | re.S):
         if language == "python":
@@ -28,7 +32,7 @@ def test_the_tutorial_finds_the_slow_layer_and_proves_the_gain(tmp_path, monkeyp
             continue
         program, *arguments = shlex.split(block)
         if program == "python":
-            subprocess.run([sys.executable, *arguments], check=True)
+            runpy.run_path(*arguments, run_name="__main__")  # Here, torch is already imported.
         else:
             briefly = ["--min-time=0"] if arguments[0] == "ab" else []
             printed = profkit(*arguments, *briefly).stdout
