@@ -24,6 +24,8 @@ from profkit.runs.folder import STDERR, Run, is_run
 
 DATA, PAGE = "sweep.json", "sweep.html"
 
+_UNSTEADY = ("disturbed", "throttled", "core-migration")  # Such a point would mislead unmarked.
+
 
 @dataclass(frozen=True)
 class MeasuredPoint:
@@ -52,7 +54,7 @@ class Sweep:
     axes: list[str]  # The settings that vary.
     planned: int
     points: list[MeasuredPoint] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list, repr=False)
 
     @property
     def passed(self) -> bool:
@@ -160,6 +162,9 @@ def _measure(bench: Bench, point: Point, sweep: Sweep, result: MeasuredPoint) ->
     except BenchmarkError:
         reason = last_line(run.text(STDERR))
         return replace(result, error=": ".join(filter(None, [run.manifest.ending.failure, reason])))
+    codes = {notice.code for notice in loaded.analysis.profile.warnings}
+    notes = [result.note, *(code for code in _UNSTEADY if code in codes)]
+    result = replace(result, note=", ".join(filter(None, notes)))
     if accuracy := load_check(run):
         result = replace(result, accuracy=accuracy.word, top1_accuracy=accuracy.top1)
     return _with_metrics(result, loaded.analysis, point.flops)

@@ -29,11 +29,16 @@ _ASSIGNMENT = (
     rf"""(?P<name>(?<![^\s;&|("']){_NAME}|(?<=[=,])[A-Z_][A-Z0-9_]{{1,127}}+)="""
     r"""(?P<value>(?:'[^']*+'|"[^"]*+"|\\.|[^\s;&|)'"\\])*+)"""
 )
-_IN_WORD = re.compile(rf"{_ASSIGNMENT}|{_URL}|(?P<token>{TOKEN_CANDIDATE})")
-# A short password has the shape of any setting, so in a flag only its name can give it away.
-_CREDENTIAL_FLAG = re.compile(
-    r"--?([\w-]*[_-])?(pass(word|wd|phrase)|secret|token|(api|access|secret)[_-]?key|auth)", re.I
+# A short password has the shape of any setting, so outside a variable only a name gives it away.
+_CREDENTIAL = r"(?i:pass(word|wd|phrase)|secret|token|(api|access|secret)[_-]?key|auth(orization)?)"
+_CREDENTIAL_FLAG = re.compile(rf"--?([\w-]*[_-])?{_CREDENTIAL}")
+# As in a header, in JSON, or in `db.password=x`.
+_FIELD = (
+    rf"""(?P<field>(?<![A-Za-z]){_CREDENTIAL}["']?[:=] ?["']?((Bearer|Basic) )?)"""
+    r"""(?P<content>[^\s"',}]++)"""
 )
+_IN_WORD = re.compile(rf"{_ASSIGNMENT}|{_URL}|{_FIELD}|(?P<token>{TOKEN_CANDIDATE})")
+_LOGIN_FLAGS = ("-u", "--user")
 _RUNS_SCRIPT = re.compile(r"-[a-z]{0,4}c")
 _SUBSTITUTION = re.compile(r"""\$\(.*|"?\$\{?[A-Za-z_0-9]\w{0,31}\}?"?""")
 _FILE_SUFFIX = re.compile(r"(\.[a-z]\w{0,7})+(?![\w-])")
@@ -88,6 +93,9 @@ class Secrets:
             return f"{name}={self.variable(name, value)}"
         if _CREDENTIAL_FLAG.fullmatch(previous) and not word.startswith("-"):
             return self.variable(previous, word)
+        if previous in _LOGIN_FLAGS and re.fullmatch(r"[^:/\s]+:[^/].*", word):
+            user, _, password = word.partition(":")
+            return f"{user}:{self.variable(previous, password)}"
         is_variable = equals and re.fullmatch(_NAME, name) and not is_token(name)
         if is_variable and not (_RUNS_SCRIPT.fullmatch(previous) and " " in word):
             return f"{name}={self.variable(name, value)}"
@@ -98,6 +106,9 @@ class Secrets:
             is_pin = found.string.endswith("sha256=", 0, found.start())
             is_file = "/" not in token and _FILE_SUFFIX.match(found.string, found.end())
             return token if is_pin or is_file or not is_token(token) else self._marker("", token)
+        if field := found["field"]:
+            is_reference = _SUBSTITUTION.fullmatch(content := found["content"])
+            return field + (content if is_reference else self.variable(field, content))
         if not (name := found["name"]):
             return self._url(found)
         if is_token(name):  # The `=` is base64's padding.

@@ -111,7 +111,7 @@ def test_a_wrong_keyword_is_named(keywords, error, message):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("runner_cache")
-def test_op_gives_a_report_and_model_a_sweep():
+def test_op_gives_a_report_and_model_a_sweep(monkeypatch):
     needs_export()
     quick = QUICK | {"iterations": 3}
 
@@ -121,9 +121,11 @@ def test_op_gives_a_report_and_model_a_sweep():
     assert [each["type"] for each in report.to_dict()["operators"]] == ["_softmax.out"]
 
     model = json.loads((report.path / "run.json").read_text())["command"][1]
+    monkeypatch.setattr("profkit.capture.launching.was_throttled", lambda *conditions: True)
     sweep = profkit.model(model, threads=[1, 2], output="sweep", **quick)
 
     assert isinstance(sweep, profkit.Sweep) and sweep.passed
     assert sweep.to_dict() == json.loads((sweep.path / "sweep.json").read_text())
+    assert sweep.render().count("throttled") == 2
     points = sweep.to_dict()["points"]
     assert [(x["settings"]["threads"], x["inferences"]) for x in points] == [(1, 3), (2, 3)]
