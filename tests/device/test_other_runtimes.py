@@ -50,6 +50,7 @@ def test_an_iree_module_gives_dispatches_with_their_own_samples(target, tmp_path
     assert not warning_codes(report) & {"unmapped-code", "unplaced-kernels", "batch-size-mismatch"}
 
 
+@pytest.mark.parametrize("target", ["local"], indirect=True)  # On the phone, IREE's test uses it.
 def test_a_google_benchmark_gives_each_repetition_of_each_case(target, tmp_path):
     device, machine = target
     program, _ = tools.build_google_benchmark(tmp_path, machine)

@@ -44,20 +44,20 @@ def test_force_replaces_a_result_only_with_one_that_measured_something(tmp_path,
 
 
 def test_force_that_is_interrupted_keeps_both_and_can_be_resumed(old, monkeypatch):
-    measure = running.measure
+    measure = running.measure_case
 
     def stop_at_b(planned, *rest):
         if planned.id.startswith("b."):
             raise KeyboardInterrupt
         return measure(planned, *rest)
 
-    monkeypatch.setattr(running, "measure", stop_at_b)
+    monkeypatch.setattr(running, "measure_case", stop_at_b)
     run_suite("-o", "old", "--force", status=130)
 
     assert files() == old
     assert by_model("old/last-attempt") == {"a": "measured", "b": "missing"}
 
-    monkeypatch.setattr(running, "measure", measure)
+    monkeypatch.setattr(running, "measure_case", measure)
     Path("old/last-attempt/cases/a.default.quick.host/untouched").touch()
     run_suite("-o", "old", "--resume")
     assert latencies() == [100, 200] and Path("old/cases/a.default.quick.host/untouched").exists()
