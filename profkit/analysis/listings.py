@@ -15,6 +15,7 @@ from profkit.profile.code import Binary
 from profkit.profile.columns import Interner, sum_by
 from profkit.profile.listing import Instruction, Listing, SourceFile
 from profkit.profile.profile import Profile
+from profkit.readers.logs.fields import listed
 from profkit.symbols.access import Access
 from profkit.symbols.demangle import demangle
 from profkit.symbols.disassembly import THUMB, can_disassemble, disassemble
@@ -91,8 +92,7 @@ def make_listings(
 
 
 def _some(paths: Iterable[Path | str | None]) -> str:
-    first, *others = dict.fromkeys(filter(None, paths)) or [""]
-    return f"{first} and {len(others)} more" if others else str(first)
+    return listed(map(str, dict.fromkeys(filter(None, paths))), most=1)
 
 
 def _hot_functions(profile: Profile, access: Access) -> list[_Hot]:

@@ -20,13 +20,7 @@ from profkit.capture.transfer import pull_launch
 from profkit.capture.tuning import properties_set
 from profkit.errors import DeviceError, InputError
 from profkit.profile.conditions import Conditions
-from profkit.runs.folder import (
-    PERFETTO_LOG,
-    RESULTS,
-    SAMPLER_LOG,
-    SAMPLES,
-    Run,
-)
+from profkit.runs.folder import PERFETTO_LOG, RESULTS, SAMPLER_LOG, SAMPLES, Run
 from profkit.runs.manifest import Ending, LaunchRecord, Manifest
 from profkit.runtimes.invocation import Instrumentation
 from profkit.runtimes.models import keep_companion

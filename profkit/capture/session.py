@@ -17,10 +17,7 @@ from profkit.capture.lock import Lock, exclusive
 from profkit.capture.options import RecordOptions
 from profkit.capture.setup import Setup, set_up
 from profkit.capture.tuning import tune
-from profkit.runs.folder import (
-    Run,
-    check_output,
-)
+from profkit.runs.folder import Run, check_output
 from profkit.runs.manifest import Manifest
 from profkit.tools.progress import Progress
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from profkit.errors import InputError, one_of
 from profkit.profile.metric_names import OF_LABELS
+from profkit.tools.options import as_words
 
 DEFAULT_PERCENT = 5
 OK = "ok"
@@ -113,16 +114,15 @@ class Rules:
         backends: Words = None,
     ) -> "Rules":
         """From words as they are typed on the command line."""
-        limits = str(threshold) if isinstance(threshold, int | float) else threshold
-        failures = (word.strip() for each in _listed(fail_on) for word in each.split(","))
+        failures = (word.strip() for each in as_words(fail_on) for word in each.split(","))
         return Rules(
-            tuple(map(Threshold.parse, _listed(limits))),
-            _listed(gate),
-            _listed(higher_is_better),
-            _listed(exact),
+            tuple(map(Threshold.parse, as_words(threshold))),
+            tuple(as_words(gate)),
+            tuple(as_words(higher_is_better)),
+            tuple(as_words(exact)),
             frozenset(one_of(FailOn, word) for word in failures),
             one_of(Policy, policy),
-            _listed(backends),
+            tuple(as_words(backends)),
         )
 
     def threshold(self, key: Key, unit: str) -> Threshold:
@@ -151,7 +151,3 @@ class Rules:
         patterns = [*(each.pattern for each in self.thresholds if each.pattern), *self.gate]
         patterns += [*self.higher_is_better, *self.exact]
         return [each for each in patterns if not any(key.matches(each) for key in keys)]
-
-
-def _listed(words: Words) -> tuple[str, ...]:
-    return (words,) if isinstance(words, str) else tuple(words or ())

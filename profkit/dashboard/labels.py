@@ -1,7 +1,6 @@
 """What a run is a run of: the labels that it was given, and those that its command implies."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 
 from profkit.analysis.analyzed import Analysis
@@ -76,19 +75,12 @@ def _of_model(manifest: Manifest, analysis: Analysis) -> dict[str, str]:
             asked = runtime.backend_in(Invocation(manifest.command))
             return {
                 "runtime": runtime.name,
-                "backend": asked or _busiest_backend(analysis),
+                "backend": asked or analysis.breakdown.busiest_backend,
                 "model": name.rpartition(".")[0],
                 MODEL_BYTES: sizes.get(name, ""),
             }
-    return {"backend": _busiest_backend(analysis)}
+    return {"backend": analysis.breakdown.busiest_backend}
 
 
 def _file_name(word: str) -> str:
     return re.split(r"[/\\=]", word)[-1]
-
-
-def _busiest_backend(analysis: Analysis) -> str:
-    times: Counter[str] = Counter()
-    for operator in analysis.breakdown.operators:
-        times[operator.label.backend] += operator.self_ns
-    return max(filter(None, times), key=times.__getitem__, default="")

@@ -14,13 +14,14 @@ from profkit.analysis.series import LARGEST
 from profkit.dashboard.labels import labels_of, relabelled
 from profkit.errors import InputError
 from profkit.runs.folder import SUMMARY, Run
+from profkit.runs.launches import UNSTEADY
 from profkit.runs.loading import load_inputs
 from profkit.runs.options import LoadOptions
 from profkit.tools.progress import Progress
 
 MAX_SUMMARY_BYTES = 16 << 20
 
-_CAUTIONS = ("throttled", "disturbed", "core-migration", "damaged-file", "missing-capture")
+_CAUTIONS = (*UNSTEADY, "damaged-file", "missing-capture")
 
 
 class Figure(BaseModel):

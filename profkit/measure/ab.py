@@ -13,7 +13,7 @@ from profkit.measure.checking import open_check
 from profkit.measure.options import CheckOptions
 from profkit.measure.recording import Recorded
 from profkit.runs.folder import check_parent
-from profkit.runs.overwriting import replacing
+from profkit.runs.overwriting import write_text
 from profkit.runs.remote import fetch
 from profkit.runtimes.models import names_runnable_model
 from profkit.tools.options import StrPath, as_words
@@ -42,8 +42,7 @@ def compare_pair(pair: Sequence[Recorded], rules: Rules) -> Comparison:
     """Its page is saved beside the runs."""
     base, new = (Side.of(str(run.path), loaded) for run, loaded in pair)
     comparison = Comparison([base], new, rules)
-    with replacing(pair[0].run.path.parent / PAGE) as file:
-        file.write(comparison.render("html").encode(errors="replace"))
+    write_text(pair[0].run.path.parent / PAGE, comparison.render("html"))
     return comparison
 
 

@@ -21,10 +21,9 @@ from profkit.render.document import document
 from profkit.render.tables import Table, as_text
 from profkit.render.units import quantity
 from profkit.runs.folder import STDERR, Run, is_run
+from profkit.runs.launches import UNSTEADY
 
 DATA, PAGE = "sweep.json", "sweep.html"
-
-_UNSTEADY = ("disturbed", "throttled", "core-migration")  # Such a point would mislead unmarked.
 
 
 @dataclass(frozen=True)
@@ -163,7 +162,7 @@ def _measure(bench: Bench, point: Point, sweep: Sweep, result: MeasuredPoint) ->
         reason = last_line(run.text(STDERR))
         return replace(result, error=": ".join(filter(None, [run.manifest.ending.failure, reason])))
     codes = {notice.code for notice in loaded.analysis.profile.warnings}
-    notes = [result.note, *(code for code in _UNSTEADY if code in codes)]
+    notes = [result.note, *(code for code in UNSTEADY if code in codes)]
     result = replace(result, note=", ".join(filter(None, notes)))
     if accuracy := load_check(run):
         result = replace(result, accuracy=accuracy.word, top1_accuracy=accuracy.top1)

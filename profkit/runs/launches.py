@@ -19,6 +19,8 @@ from profkit.runs.manifest import LaunchRecord, Manifest
 from profkit.runs.results import read_reported
 
 LOGCAT = f"{RESULTS}/logcat.txt"
+UNSTEADY = ("disturbed", "throttled", "core-migration")
+"""The codes of the warnings that a device did not hold steady."""
 
 _THREADS_FLAG = re.compile(r"(?:^| )--?(?:\w+[_-])?threads[= ](\d+)")
 _MIGRATED_SHARE = 0.1

@@ -37,6 +37,11 @@ def check_target(path: Path | None, inputs: Collection[Path], is_report: bool = 
 
 def save_text(path: Path, text: str, inputs: Collection[Path], is_report: bool = False) -> None:
     check_target(path, inputs, is_report)
+    write_text(path, text)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Unchecked, for a name that profkit chose."""
     with replacing(path) as file:
         file.write(text.encode(errors="replace"))
 

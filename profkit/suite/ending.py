@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from profkit.comparison.rules import FailOn
 from profkit.errors import BenchmarkError, DeviceError
+from profkit.readers.logs.fields import listed
 from profkit.suite.result import CaseResult, Status, SuiteResult
 
 GATE_FAILED, INTERRUPTED = 1, 130
@@ -40,4 +41,4 @@ class Conclusion:
 
 
 def _some(cases: list[CaseResult]) -> str:
-    return cases[0].id + (f" and {len(cases) - 1} more" if len(cases) > 1 else "")
+    return listed((case.id for case in cases), most=1)

@@ -10,7 +10,7 @@ from profkit.comparison.summary import headline, worst_first
 from profkit.errors import InputError
 from profkit.runs.loading import load_inputs
 from profkit.runs.options import LoadOptions
-from profkit.runs.overwriting import replacing
+from profkit.runs.overwriting import write_text
 from profkit.runs.remote import fetch
 from profkit.runs.suite_files import CASES, COMPARISONS
 from profkit.suite.names import slug
@@ -77,8 +77,7 @@ class Baseline:
             for name, root in ((f"baseline of {case.id}", self.folder), (case.id, folder))
         )
         comparison = Comparison([base], new, case.gate.rules())
-        with replacing(folder / COMPARISONS / f"{case.id}.html") as file:
-            file.write(comparison.render("html").encode(errors="replace"))
+        write_text(folder / COMPARISONS / f"{case.id}.html", comparison.render("html"))
         worst = worst_first(comparison.changes)
         return Judgement(
             verdict=comparison.speed_verdict if comparison.changes else None,

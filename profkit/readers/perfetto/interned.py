@@ -1,9 +1,10 @@
 """Pruning the stacks that a profiler interns for all processes together, with their libraries."""
 
 from collections import defaultdict
+from functools import partial
 
 from profkit.readers.perfetto.ownership import Ownership
-from profkit.readers.perfetto.schema import Message
+from profkit.readers.perfetto.schema import Message, keep_only
 
 _DEVICE_TABLES = {"kernel_symbols", "gpu_counter_descriptors", "gpu_specifications"}
 # The table that each field of an entry refers to.
@@ -54,7 +55,7 @@ class InternedStacks:
     def narrow(self, interned: Message, sequence: int) -> None:
         for table, entries in interned.ListFields():
             if table.name not in _DEVICE_TABLES:
-                keys = ((sequence, table.name, getattr(each, "iid", -1)) for each in entries)
-                kept = [e for e, key in zip(entries, keys, strict=True) if key in self._needed]
-                del entries[:]
-                entries.extend(kept)
+                keep_only(entries, partial(self._is_needed, sequence, table.name))
+
+    def _is_needed(self, sequence: int, table: str, entry: Message) -> bool:
+        return (sequence, table, getattr(entry, "iid", -1)) in self._needed
