@@ -88,6 +88,15 @@ class Judged:
             return ""
         if not verdicts.is_measured(self.changes):
             return "The two sides have no measurement in common that decides the verdict."
+        # A script exits with 0 even if a command in a pipe, or before its last, has failed.
+        complains_anew = (
+            self.new.analysis.profile.complained > self.base.analysis.profile.complained
+        )
+        if complains_anew and verdicts.ended_far_sooner(self.changes):
+            return (
+                f"{self.new.name} ended far sooner than the base and, unlike it, wrote to standard "
+                "error, so it may not have done its work. Read its stderr.txt, or report a latency."
+            )
         return ""
 
     def _warnings(self) -> Iterator[Notice]:

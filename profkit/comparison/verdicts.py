@@ -54,6 +54,16 @@ def is_measured(changes: Iterable[Change]) -> bool:
     return any(change.delta is not None for change in reported or gating)
 
 
+def ended_far_sooner(changes: Iterable[Change]) -> bool:
+    """Whether a process that reports no latency took a small part of the base's time."""
+    return any(
+        c.key == (PROCESS, LATENCY)
+        and c.verdict is Verdict.IMPROVED
+        and (c.base or 0) >= GROSS_FACTOR * (c.new or 0)
+        for c in changes
+    )
+
+
 def findings(changes: Iterable[Change]) -> frozenset[FailOn]:
     """Everything in the changes that a gate can be set to fail on."""
     gating = [change for change in changes if change.gates]

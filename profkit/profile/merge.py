@@ -68,6 +68,7 @@ def _absorb(whole: Profile, part: Profile, shift: int) -> None:
     whole.metrics += part.metrics
     whole.launches += part.launches
     whole.crashed |= part.crashed
+    whole.complained |= part.complained
     whole.partial |= part.partial
     whole.setting = part.setting | whole.setting
     whole.operator_totals = whole.operator_totals or part.operator_totals

@@ -83,6 +83,7 @@ class Profile:
     metrics: list[Metric] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
     crashed: bool = False  # The benchmark ended badly, whatever it had reported by then.
+    complained: bool = False  # The benchmark wrote to its standard error.
     partial: bool = False  # Measurements may be missing: a file is cut, or the run was stopped.
     # What should be alike in runs that are compared: "device", "cores", "threads", "launch mode".
     setting: dict[str, str] = field(default_factory=dict)

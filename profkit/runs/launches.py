@@ -49,6 +49,7 @@ def add_launches(profile: Profile, run: Run) -> None:
     """`profile` is that of the first launch."""
     manifest = run.manifest
     profile.crashed = bool(manifest.ending.failure)
+    profile.complained = bool((errors := run.file(STDERR)) and errors.stat().st_size)
     profile.partial |= manifest.ending.interrupted or not manifest.complete
     for record in manifest.launches:
         own = merge([Profile(), *read_results(run, record.folder)]) if record.folder else profile

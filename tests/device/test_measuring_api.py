@@ -86,6 +86,20 @@ def test_a_latency_that_cannot_be_fails_the_gate(launches):
     assert not profkit.compare(base, new).passed
 
 
+@pytest.mark.parametrize(
+    ("base", "new", "failures"),
+    [
+        ("sleep 1", "./absent | cat", ["unmeasured"]),
+        ("sleep 1", "true", []),
+        ("echo hello >&2; sleep 1", "echo hello >&2", []),
+    ],
+)
+def test_a_script_that_fails_in_a_pipe_is_no_improvement(base, new, failures):
+    comparison = profkit.ab(["sh", "-c", base], ["sh", "-c", new], launches=1, **QUICK)
+
+    assert comparison.failures == failures
+
+
 def test_a_second_launch_does_not_hide_what_one_shows():
     def times(ms):
         return [[ms * (1 + n / 1000) for n in range(20)]] * 2
